@@ -1,0 +1,1 @@
+//! Catalogue, vectors and model on disk.

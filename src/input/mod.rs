@@ -1,0 +1,1 @@
+//! Files to grey pages: formats, folders, labels tables and regions.

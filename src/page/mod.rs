@@ -1,0 +1,1 @@
+//! From a grey page to its writing: polarity, ink, scale and the blank test.
