@@ -1,0 +1,75 @@
+//! Decodes a [`Source`] to a grey page.
+
+use std::io::{self, BufReader};
+use std::panic::{self, AssertUnwindSafe};
+
+use anyhow::{Context, anyhow, ensure};
+use image::{GenericImageView, GrayImage};
+
+use super::budget::{Budget, Claim};
+use super::{Area, Rect, Source, codec, format};
+use crate::{Error, Result};
+
+/// Reads pages, from any number of threads, within a bound on their memory.
+#[derive(Debug, Default)]
+pub struct Reader {
+    budget: Budget,
+}
+
+impl Reader {
+    /// Decodes `source` and hands it to `then`.
+    ///
+    /// Waits while other threads' pages fill the memory budget. This page's share covers its
+    /// decoding and two more bytes a pixel for `then`. A file that is unreadable in any way, even
+    /// to the point of a decoder's panic, gives an [`Error::File`].
+    pub fn with_page<T>(&self, source: &Source, then: impl FnOnce(GrayImage) -> T) -> Result<T> {
+        let mut claim = self.budget.claim();
+        let page = guarded(|| self.read(source, &mut claim)).map_err(|error| {
+            let page =
+                if source.page == 1 { String::new() } else { format!("page {}: ", source.page) };
+            Error::file(&source.path, page + &cause(&error))
+        })?;
+        Ok(then(page))
+    }
+
+    fn read(&self, source: &Source, claim: &mut Claim) -> anyhow::Result<GrayImage> {
+        let file = BufReader::with_capacity(1 << 16, format::open(&source.path)?);
+        let page = codec::decode(file, source.page, claim)?;
+        match &source.area {
+            Area::Whole => Ok(page),
+            Area::Rect(rect) => {
+                crop(&page, *rect).with_context(|| format!("region {}", source.area))
+            }
+        }
+    }
+}
+
+/// The part of `rect` that lies on `page`.
+fn crop(page: &GrayImage, rect: Rect) -> anyhow::Result<GrayImage> {
+    let (width, height) = page.dimensions();
+    ensure!(
+        rect.x < width && rect.y < height,
+        "lies outside the page of {width} x {height} pixels"
+    );
+    Ok(page
+        .view(rect.x, rect.y, rect.width.min(width - rect.x), rect.height.min(height - rect.y))
+        .to_image())
+}
+
+/// Runs a decoder, and turns its panic into an error.
+pub(super) fn guarded<T>(decode: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str);
+        let message = message.or_else(|| panic.downcast_ref::<&str>().copied());
+        Err(anyhow!("the decoder gave up: {}", message.unwrap_or("no reason given")))
+    })
+}
+
+/// A decoder's error as one line for the user.
+pub(super) fn cause(error: &anyhow::Error) -> String {
+    let mut io_errors = error.chain().filter_map(|error| error.downcast_ref::<io::Error>());
+    if io_errors.any(|error| error.kind() == io::ErrorKind::UnexpectedEof) {
+        return codec::CUT_SHORT.to_owned();
+    }
+    format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ")
+}
