@@ -1,0 +1,225 @@
+//! The whole chain from pages to pooled words: describe, project, nearest centroid, aggregate.
+//!
+//! For a descriptor `x` whose nearest word is `c`, `counts[c] += 1` and, unless `x = c`,
+//! `sums[c] += round(16384 / |x - c|) (x - c)`. These are VLAD's unit residuals, in integers, so that
+//! the order of the additions does not matter.
+
+use std::sync::{Arc, OnceLock};
+
+use ndarray::{Array2, ArrayView2, s};
+
+use super::check::{largest_difference, worst};
+use super::samples::{self, Page};
+use super::{
+    Descriptor, Device, Kernel, Patches, Projection, Size, Workload, cpu, nearest, require,
+};
+use crate::Result;
+
+/// The most points in a part whose residuals are pooled: more could overflow a sum.
+pub const MAX_PART_POINTS: usize = 130_000;
+
+/// A descriptor and the codebooks that quantise it.
+#[derive(Debug, Clone)]
+pub struct Vocabulary {
+    descriptor: Descriptor,
+    projection: Option<Projection>,
+    codebooks: Vec<Array2<i8>>,
+    pub(super) packed: Arc<OnceLock<cpu::aggregate::PackedVocabulary>>,
+}
+
+impl Vocabulary {
+    /// Each codebook is (words, dimension). Without a projection, a value is its byte less 128.
+    pub fn new(
+        descriptor: Descriptor,
+        projection: Option<Projection>,
+        codebooks: Vec<Array2<i8>>,
+    ) -> Self {
+        Self { descriptor, projection, codebooks, packed: Arc::default() }
+    }
+
+    /// What is measured round each point.
+    pub fn descriptor(&self) -> Descriptor {
+        self.descriptor
+    }
+
+    /// The map from descriptors to the codebooks' space.
+    pub fn projection(&self) -> Option<&Projection> {
+        self.projection.as_ref()
+    }
+
+    /// The codebooks: (words, dimension) each.
+    pub fn codebooks(&self) -> &[Array2<i8>] {
+        &self.codebooks
+    }
+
+    /// The length of a word.
+    pub fn dimension(&self) -> usize {
+        self.projection().map_or(self.descriptor.length(), |projection| projection.weights.nrows())
+    }
+
+    /// The number of words in all codebooks together.
+    pub fn words(&self) -> usize {
+        self.codebooks.iter().map(|codebook| codebook.nrows()).sum()
+    }
+
+    /// Refuses parts that do not fit together, as those of a damaged model might not.
+    pub fn validate(&self) -> Result<()> {
+        self.descriptor.validate()?;
+        if let Some(projection) = &self.projection {
+            projection.validate(&[1, self.descriptor.length()])?;
+        }
+        require(!self.codebooks.is_empty(), || "a vocabulary needs a codebook".into())?;
+        let input = [1, self.dimension()];
+        self.codebooks.iter().try_for_each(|codebook| nearest::validate(&input, codebook.view()))
+    }
+
+    fn sample(block: u32, outputs: Option<usize>, words: &[usize]) -> Self {
+        let projection = outputs.map(|outputs| Projection::sample(3, outputs, 128));
+        let codebook = |&words: &usize| {
+            samples::matrix::<i8>(words as u64, words, outputs.unwrap_or(128)).mapv(|c| c / 2)
+        };
+        Self::new(Descriptor::Gradient { block }, projection, words.iter().map(codebook).collect())
+    }
+}
+
+impl PartialEq for Vocabulary {
+    fn eq(&self, other: &Self) -> bool {
+        (self.descriptor, &self.projection, &self.codebooks)
+            == (other.descriptor, &other.projection, &other.codebooks)
+    }
+}
+
+/// What is kept of the descriptors assigned to a word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pooling {
+    /// The sum of their unit residuals, and their number.
+    Residuals,
+    /// Their number alone.
+    Counts,
+}
+
+/// The pooled descriptors of one part of a page, under one vocabulary.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pooled {
+    /// (codebook, word, dimension), where a unit is 16,384. Empty for [`Pooling::Counts`].
+    pub sums: Vec<i32>,
+    /// (codebook, word).
+    pub counts: Vec<u32>,
+}
+
+impl Pooled {
+    pub(super) fn zeros(vocabulary: &Vocabulary, pooling: Pooling) -> Self {
+        let dimension = if pooling == Pooling::Residuals { vocabulary.dimension() } else { 0 };
+        Self { sums: vec![0; vocabulary.words() * dimension], counts: vec![0; vocabulary.words()] }
+    }
+}
+
+impl Device {
+    /// Describes, projects, assigns and pools every point: `[page][part][vocabulary]`.
+    pub fn aggregate(
+        &self,
+        pages: &[Patches],
+        vocabularies: &[Vocabulary],
+        pooling: Pooling,
+    ) -> Result<Vec<Vec<Vec<Pooled>>>> {
+        vocabularies.iter().try_for_each(Vocabulary::validate)?;
+        pages.iter().try_for_each(Patches::validate)?;
+        let largest = pages.iter().flat_map(Patches::parts).map(|part| part.len()).max();
+        require(pooling == Pooling::Counts || largest <= Some(MAX_PART_POINTS), || {
+            format!("a part of a page may have at most {MAX_PART_POINTS} points")
+        })?;
+        Ok(cpu::aggregate::aggregate(&self.cpu, pages, vocabularies, pooling))
+    }
+}
+
+fn formula(rows: ArrayView2<i8>, vocabulary: &Vocabulary, pooling: Pooling) -> Pooled {
+    let mut pooled = Pooled::zeros(vocabulary, pooling);
+    let mut first_word = 0;
+    for codebook in vocabulary.codebooks() {
+        for row in rows.outer_iter() {
+            let (word, square) = nearest::formula(row, codebook.view());
+            pooled.counts[first_word + word] += 1;
+            let weight = if square == 0.0 { 0 } else { (16384.0 / square.sqrt()).round() as i32 };
+            let sums = pooled.sums.iter_mut().skip((first_word + word) * row.len());
+            for (sum, (&x, &c)) in sums.zip(row.iter().zip(codebook.row(word))) {
+                *sum += weight * (i32::from(x) - i32::from(c));
+            }
+        }
+        first_word += codebook.nrows();
+    }
+    pooled
+}
+
+/// What `device` makes of a page's points before it assigns them.
+fn vectors(device: &Device, page: Patches, vocabulary: &Vocabulary) -> Result<Array2<i8>> {
+    let described = device.describe(&[page], vocabulary.descriptor)?;
+    match vocabulary.projection() {
+        Some(projection) => device.project(described.view(), projection),
+        None => Ok(described.mapv(|byte| (i16::from(byte) - 128) as i8)),
+    }
+}
+
+/// Devices may round a descriptor differently, so the formula starts from the device's own.
+pub(super) fn error(
+    device: &Device,
+    page: Patches,
+    vocabularies: &[Vocabulary],
+    pooling: Pooling,
+    found: &[Vec<Pooled>],
+) -> Result<f64> {
+    worst(vocabularies.iter().enumerate(), |(index, vocabulary)| {
+        let rows = vectors(device, page, vocabulary)?;
+        worst(page.parts().enumerate(), |(part, points)| {
+            let expected = formula(rows.slice(s![points, ..]), vocabulary, pooling);
+            let Pooled { sums, counts } = &found[part][index];
+            let in_sums = largest_difference(sums, &expected.sums);
+            Ok(in_sums.max(largest_difference(counts, &expected.counts)))
+        })
+    })
+}
+
+fn check(device: &Device) -> Result<f64> {
+    let pages = Page::awkward();
+    let pages = samples::patches(&pages);
+    // Words that are descriptors of the last page give residuals of no length.
+    let Vocabulary { descriptor, projection, .. } = Vocabulary::sample(3, Some(16), &[]);
+    let described = device.describe(&pages[pages.len() - 1..], descriptor)?;
+    let own = device.project(described.view(), projection.as_ref().expect("it was asked for"))?;
+    let vocabularies = [
+        Vocabulary::sample(2, Some(64), &[128]),
+        Vocabulary::sample(4, Some(112), &[1, 70, 33]),
+        Vocabulary::sample(2, None, &[5]),
+        Vocabulary::new(descriptor, projection, vec![own]),
+    ];
+    worst([Pooling::Residuals, Pooling::Counts], |pooling| {
+        let found = device.aggregate(&pages, &vocabularies, pooling)?;
+        worst(pages.iter().enumerate(), |(index, &page)| {
+            error(device, page, &vocabularies, pooling, &found[index])
+        })
+    })
+}
+
+fn workload(size: Size) -> Workload {
+    let pages: Vec<_> = (0..size.pick(1, 8)).map(Page::typical).collect();
+    let vocabularies = [2, 4].map(|block| Vocabulary::sample(block, Some(64), &[128]));
+    let points: usize = pages.iter().map(|page| page.points.len()).sum();
+    let pixels = pages.iter().map(|page| page.image.len()).sum();
+    Workload::new(
+        format!("{} x 2 MP, 20000 points, 2 x 128 words", pages.len()),
+        (pages.len(), "pages"),
+        (pages, vocabularies),
+        |device, (pages, vocabularies)| {
+            let found =
+                device.aggregate(&samples::patches(pages), vocabularies, Pooling::Residuals)?;
+            Ok((device.clone(), found))
+        },
+        |(pages, vocabularies), (device, found)| {
+            let (page, found) = (pages[pages.len() - 1].patches(), &found[pages.len() - 1]);
+            error(device, page, vocabularies, Pooling::Residuals, found).unwrap_or(f64::INFINITY)
+        },
+    )
+    .costing(points * 2 * (128 * 64 + 64 * 128), pixels)
+}
+
+pub(super) const KERNELS: &[Kernel] =
+    &[Kernel { name: "aggregate", tolerance: 0.0, check, workload }];

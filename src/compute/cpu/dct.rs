@@ -1,0 +1,1 @@
+//! Block DCT descriptors on the CPU.

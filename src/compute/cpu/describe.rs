@@ -1,0 +1,43 @@
+//! Descriptors on the CPU, handed on a block at a time so that they never leave the cache.
+
+use fearless_simd::dispatch;
+use ndarray::Array2;
+use rayon::prelude::*;
+
+use super::{Cpu, gradient_patches};
+use crate::compute::{Descriptor, Patches};
+
+/// Takes the index of a descriptor, the indices of up to 64 points, and their bytes row by row.
+pub type Sink<'a> = dyn FnMut(usize, &[u32], &[u8]) + 'a;
+
+/// Gives `sink` every descriptor of every point once, in no particular order.
+pub fn stream(cpu: &Cpu, page: &Patches, descriptors: &[Descriptor], sink: &mut Sink) {
+    if page.points.is_empty() {
+        return;
+    }
+    let mut blocks = Vec::new();
+    for (index, &descriptor) in descriptors.iter().enumerate() {
+        match descriptor {
+            Descriptor::Gradient { block } => blocks.push((index, block as usize)),
+        }
+    }
+    if !blocks.is_empty() {
+        dispatch!(cpu.level, simd => gradient_patches::stream(simd, page, &blocks, sink));
+    }
+}
+
+pub fn describe(cpu: &Cpu, pages: &[Patches], descriptor: Descriptor) -> Array2<u8> {
+    let length = descriptor.length();
+    let count = pages.iter().map(|page| page.points.len()).sum();
+    let mut result = vec![0; count * length];
+    let mut rest = result.as_mut_slice();
+    let shares = pages.iter().map(|page| rest.split_off_mut(..page.points.len() * length));
+    shares.flatten().collect::<Vec<_>>().into_par_iter().zip(pages).for_each(|(result, page)| {
+        stream(cpu, page, &[descriptor], &mut |_, points, rows| {
+            for (&point, row) in points.iter().zip(rows.chunks_exact(length)) {
+                result[point as usize * length..][..length].copy_from_slice(row);
+            }
+        });
+    });
+    Array2::from_shape_vec((count, length), result).expect("one descriptor a point")
+}

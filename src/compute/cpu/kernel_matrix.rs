@@ -1,0 +1,1 @@
+//! The kernel matrix of two sets of vectors on the CPU.

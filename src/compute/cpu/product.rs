@@ -1,0 +1,271 @@
+//! The 8-bit matrix product under projection, nearest centroid, dots and scan.
+//!
+//! One operand is a [`Block`] of 64 rows, transposed so that each row has a lane of its own. The
+//! other is [`Weights`], broadcast four bytes at a time. What follows a product, such as a norm, an
+//! arg-min or a threshold, then works lane by lane and never across a vector.
+//!
+//! The hardware multiplies unsigned by signed bytes, so a block holds signed values plus 128, and
+//! [`Weights::offsets`] takes that out again.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i16x32, i32x16, u8x64, u16x32, u32x16};
+use fearless_simd_macros::simd;
+use ndarray::ArrayView2;
+
+/// The lanes of a vector.
+pub const LANES: usize = 16;
+/// The vectors across a block.
+pub const PANELS: usize = 4;
+/// The rows of a block.
+pub const BLOCK_ROWS: usize = LANES * PANELS;
+/// The rows of weights that one tile takes.
+pub const GROUP: usize = 4;
+/// Turns four signed bytes into their values plus 128, and back.
+pub const SIGN_BITS: u32 = 0x8080_8080;
+
+/// The products of a group of weights with a block: `[weight][panel]`.
+pub type Tile<S> = [[i32x16<S>; PANELS]; GROUP];
+
+/// Four consecutive bytes from each row of a block.
+#[derive(Debug, Clone, Copy)]
+#[repr(align(64))]
+pub struct Step(pub [[u32; LANES]; PANELS]);
+
+/// Up to 64 rows of unsigned bytes, transposed.
+#[derive(Debug, Default)]
+pub struct Block {
+    pub steps: Vec<Step>,
+}
+
+/// A byte that a block can hold.
+pub trait Byte: bytemuck::Pod {
+    /// The bits to flip in four of them to make them unsigned.
+    const FLIP: u32;
+}
+
+impl Byte for u8 {
+    const FLIP: u32 = 0;
+}
+
+impl Byte for i8 {
+    const FLIP: u32 = SIGN_BITS;
+}
+
+impl Block {
+    /// Makes room for rows of `length` bytes.
+    pub fn resize(&mut self, length: usize) {
+        self.steps.resize(length.div_ceil(4), Step([[0; LANES]; PANELS]));
+    }
+
+    /// Takes the `columns` of up to 64 rows of `length` bytes. What is missing becomes 128.
+    #[simd]
+    pub fn pack<S: Simd, T: Byte>(
+        &mut self,
+        simd: S,
+        rows: &[T],
+        length: usize,
+        columns: Range<usize>,
+    ) {
+        self.resize(columns.len());
+        let rows: &[u8] = bytemuck::cast_slice(rows);
+        let padding = (SIGN_BITS ^ T::FLIP) as u8;
+        for panel in 0..PANELS {
+            for (steps, left) in self.steps.chunks_mut(LANES).zip(columns.clone().step_by(64)) {
+                let width = (columns.end - left).min(64);
+                let mut square = [u32x16::splat(simd, 0); LANES];
+                let first = panel * LANES * length + left;
+                if width == 64 && first + (LANES - 1) * length < rows.len() {
+                    for (lane, row) in square.iter_mut().enumerate() {
+                        *row =
+                            u8x64::from_slice(simd, &rows[first + lane * length..][..64]).bitcast();
+                    }
+                } else {
+                    let mut padded = [[padding; 64]; LANES];
+                    let present = rows.get(first..).unwrap_or_default().chunks(length);
+                    for (padded, row) in padded.iter_mut().zip(present) {
+                        padded[..width].copy_from_slice(&row[..width]);
+                    }
+                    for (row, padded) in square.iter_mut().zip(&padded) {
+                        *row = u8x64::load_array_ref(simd, padded).bitcast();
+                    }
+                }
+                let square = transpose(square);
+                for (index, column) in square.iter().enumerate() {
+                    if let Some(step) = steps.get_mut(index) {
+                        (*column ^ T::FLIP).store_array(&mut step.0[panel]);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Writes the 64 rows as signed bytes, and returns how far apart they lie in `rows`.
+    #[simd]
+    pub fn unpack<S: Simd>(&self, simd: S, rows: &mut Vec<i8>) -> usize {
+        let stride = self.steps.len().next_multiple_of(LANES) * 4;
+        rows.resize(BLOCK_ROWS * stride, 0);
+        let rows: &mut [u8] = bytemuck::cast_slice_mut(rows);
+        for panel in 0..PANELS {
+            for (steps, left) in self.steps.chunks(LANES).zip((0..).step_by(64)) {
+                let mut square = [u32x16::splat(simd, 0); LANES];
+                for (index, column) in square.iter_mut().enumerate() {
+                    if let Some(step) = steps.get(index) {
+                        *column = u32x16::load_array_ref(simd, &step.0[panel]) ^ SIGN_BITS;
+                    }
+                }
+                for (lane, row) in transpose(square).iter().enumerate() {
+                    let start = (panel * LANES + lane) * stride + left;
+                    row.bitcast::<u8x64<S>>().store_slice(&mut rows[start..][..64]);
+                }
+            }
+        }
+        stride
+    }
+}
+
+/// Interleaves the first half of `vectors` with the second. Done log2(N) times, it transposes them.
+#[inline(always)]
+pub fn riffle<S: Simd, V: SimdBase<S>, const N: usize>(vectors: [V; N]) -> [V; N] {
+    let mut riffled = vectors;
+    for pair in 0..N / 2 {
+        (riffled[2 * pair], riffled[2 * pair + 1]) =
+            vectors[pair].interleave(vectors[pair + N / 2]);
+    }
+    riffled
+}
+
+#[inline(always)]
+fn transpose<S: Simd>(square: [u32x16<S>; LANES]) -> [u32x16<S>; LANES] {
+    riffle(riffle(riffle(riffle(square))))
+}
+
+/// Rows of signed bytes in groups of four, padded with zeros.
+#[derive(Debug)]
+pub struct Weights {
+    /// (group, step, row of the group), four bytes each.
+    quads: Vec<[u32; GROUP]>,
+    steps: usize,
+    /// What turns each row's product with a block into its product with the signed values.
+    pub offsets: Vec<[i32; GROUP]>,
+}
+
+impl Weights {
+    pub fn new(rows: ArrayView2<i8>) -> Self {
+        let (groups, steps) = (rows.nrows().div_ceil(GROUP), rows.ncols().div_ceil(4));
+        let mut quads = vec![[0; GROUP]; groups * steps];
+        let mut offsets = vec![[0; GROUP]; groups];
+        let rows = rows.as_standard_layout();
+        for (index, row) in super::flat(rows.view()).chunks(rows.ncols()).enumerate() {
+            let (group, member) = (index / GROUP, index % GROUP);
+            offsets[group][member] = -128 * row.iter().map(|&value| i32::from(value)).sum::<i32>();
+            let (whole, rest) = bytemuck::cast_slice::<i8, u8>(row).as_chunks();
+            let mut last = [0; 4];
+            last[..rest.len()].copy_from_slice(rest);
+            let quads = &mut quads[group * steps..][..steps];
+            quads[steps - 1][member] = u32::from_le_bytes(last);
+            for (quad, &bytes) in quads.iter_mut().zip(whole) {
+                quad[member] = u32::from_le_bytes(bytes);
+            }
+        }
+        Self { quads, steps, offsets }
+    }
+
+    /// The steps of each group of rows.
+    pub fn groups(&self) -> impl Iterator<Item = &[[u32; GROUP]]> {
+        self.quads.chunks_exact(self.steps)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn multiply_add_vnni(avx512: Avx512, sums: [i32; 16], a: [u32; 16], b: [u32; 16]) -> [i32; 16] {
+        let (a, b) = (u32x16::load_array(avx512, a).into(), u32x16::load_array(avx512, b).into());
+        let sums = i32x16::load_array(avx512, sums).into();
+        i32x16::simd_from(avx512, std::arch::x86_64::_mm512_dpbusd_epi32(sums, a, b)).to_array()
+    }
+);
+
+/// Adds to each lane the dot product of its four unsigned and four signed bytes, wrapping round.
+#[inline(always)]
+pub fn multiply_add<S: Simd>(sums: i32x16<S>, unsigned: u32x16<S>, signed: u32x16<S>) -> i32x16<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = sums.simd.level().as_avx512() {
+        let (a, b) = (unsigned.to_array(), signed.to_array());
+        return i32x16::load_array(sums.simd, multiply_add_vnni(avx512, sums.to_array(), a, b));
+    }
+    let (a, b): (u16x32<S>, i16x32<S>) = (unsigned.bitcast(), signed.bitcast());
+    let even = (a & 0xff).cast_signed().pairwise_dot_product((b << 8) >> 8);
+    let odd = (a >> 8).cast_signed().pairwise_dot_product(b >> 8);
+    sums + even + odd
+}
+
+/// Multiplies a block by a group of weights, starting each weight's sums at its `start`.
+#[inline(always)]
+pub fn tile<S: Simd>(
+    simd: S,
+    block: &Block,
+    group: &[[u32; GROUP]],
+    start: [i32; GROUP],
+) -> Tile<S> {
+    let mut tile = [[i32x16::splat(simd, 0); PANELS]; GROUP];
+    for (sums, start) in tile.iter_mut().zip(start) {
+        *sums = [i32x16::splat(simd, start); PANELS];
+    }
+    // Narrower vectors have registers for the sums of only one panel at a time.
+    if S::i32s::LEN == LANES {
+        add_panels(simd, &mut tile, block, group, 0..PANELS);
+    } else {
+        for panel in 0..PANELS {
+            add_panels(simd, &mut tile, block, group, panel..panel + 1);
+        }
+    }
+    tile
+}
+
+#[inline(always)]
+fn add_panels<S: Simd>(
+    simd: S,
+    tile: &mut Tile<S>,
+    block: &Block,
+    group: &[[u32; GROUP]],
+    panels: Range<usize>,
+) {
+    for (step, quads) in block.steps.iter().zip(group) {
+        for (sums, &quad) in tile.iter_mut().zip(quads) {
+            for panel in panels.clone() {
+                let bytes = u32x16::load_array_ref(simd, &step.0[panel]);
+                sums[panel] = multiply_add(sums[panel], bytes, u32x16::splat(simd, quad));
+            }
+        }
+    }
+}
+
+/// One row of signed bytes, for when there are too few to repay packing the other operand.
+pub struct Lone<'a> {
+    whole: &'a [[u8; 64]],
+    rest: &'a [i8],
+    offset: i32,
+}
+
+impl<'a> Lone<'a> {
+    pub fn new(row: &'a [i8]) -> Self {
+        let (whole, rest) = row.split_at(row.len() / 64 * 64);
+        let offset = -128 * whole.iter().map(|&value| i32::from(value)).sum::<i32>();
+        Self { whole: bytemuck::cast_slice(whole), rest, offset }
+    }
+
+    #[inline(always)]
+    pub fn dot<S: Simd>(&self, simd: S, other: &[i8]) -> i32 {
+        let (whole, rest) = other.split_at(self.whole.len() * 64);
+        let mut sums = i32x16::splat(simd, 0);
+        for (a, b) in bytemuck::cast_slice::<i8, [u8; 64]>(whole).iter().zip(self.whole) {
+            let a: u32x16<S> = u8x64::load_array_ref(simd, a).bitcast();
+            sums = multiply_add(sums, a ^ SIGN_BITS, u8x64::load_array_ref(simd, b).bitcast());
+        }
+        let rest = rest.iter().zip(self.rest).map(|(&a, &b)| i32::from(a) * i32::from(b));
+        sums.reduce_sum() + self.offset + rest.sum::<i32>()
+    }
+}

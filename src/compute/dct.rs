@@ -1,0 +1,5 @@
+//! Block DCT descriptors.
+
+use super::Kernel;
+
+pub(super) const KERNELS: &[Kernel] = &[];

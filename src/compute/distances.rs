@@ -1,0 +1,5 @@
+//! Distances between two sets of vectors.
+
+use super::Kernel;
+
+pub(super) const KERNELS: &[Kernel] = &[];

@@ -1,0 +1,1 @@
+//! Oriented basic image features on a GPU.

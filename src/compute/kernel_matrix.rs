@@ -1,0 +1,5 @@
+//! The kernel matrix of two sets of vectors.
+
+use super::Kernel;
+
+pub(super) const KERNELS: &[Kernel] = &[];

@@ -1,0 +1,5 @@
+//! Local binary patterns.
+
+use super::Kernel;
+
+pub(super) const KERNELS: &[Kernel] = &[];

@@ -1,0 +1,5 @@
+//! Oriented basic image features.
+
+use super::Kernel;
+
+pub(super) const KERNELS: &[Kernel] = &[];

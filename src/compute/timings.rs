@@ -1,0 +1,60 @@
+//! Where a run's time goes.
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+/// The time spent in each stage, summed over threads. Recording takes a lock: do it by the page.
+#[derive(Debug, Default)]
+pub struct Timings(Mutex<Vec<Stage>>);
+
+/// The total of one stage.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Stage {
+    /// Its name, such as `decode`.
+    pub stage: String,
+    /// Its time, summed over threads.
+    pub seconds: f64,
+    /// How often it was recorded.
+    pub calls: u64,
+}
+
+impl Timings {
+    /// Does `work` and adds its time to `stage`.
+    pub fn time<T>(&self, stage: &str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        self.add(stage, start.elapsed());
+        result
+    }
+
+    /// Adds `time` to `stage`.
+    pub fn add(&self, stage: &str, time: Duration) {
+        let mut stages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let seconds = time.as_secs_f64();
+        match stages.iter_mut().find(|known| known.stage == stage) {
+            Some(known) => {
+                known.seconds += seconds;
+                known.calls += 1;
+            }
+            None => stages.push(Stage { stage: stage.to_owned(), seconds, calls: 1 }),
+        }
+    }
+
+    /// The totals so far, in the order in which the stages first ended.
+    pub fn stages(&self) -> Vec<Stage> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl fmt::Display for Timings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:<24}{:>10}{:>10}", "stage", "seconds", "calls")?;
+        for Stage { stage, seconds, calls } in self.stages() {
+            write!(f, "\n{stage:<24}{seconds:>10.3}{calls:>10}")?;
+        }
+        Ok(())
+    }
+}
