@@ -11,6 +11,7 @@ pub mod compute;
 mod error;
 pub mod evaluate;
 pub mod features;
+mod files;
 pub mod gallery;
 pub mod input;
 pub mod learn;
@@ -18,6 +19,7 @@ pub mod matching;
 pub mod method;
 pub mod page;
 pub mod progress;
+pub mod setting;
 pub mod synthetic;
 
 pub use error::{AtPath, Error, Result};

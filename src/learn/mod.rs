@@ -1,1 +1,8 @@
-//! What is fitted to data.
+//! What is learned from pages, each written once above the kernels.
+
+pub(crate) mod algebra;
+pub mod kmeans;
+pub mod pca;
+pub mod srkda;
+pub mod svm;
+pub mod whitening;

@@ -1,1 +1,12 @@
-//! Ranking pages and writers.
+//! Ranking stored pages, and the writers behind them, for a query.
+
+mod identify;
+mod records;
+mod rerank;
+mod search;
+mod similarity;
+
+pub use identify::{Candidate, identify};
+pub use records::{InMemory, Records};
+pub use search::{Hit, Query, search};
+pub use similarity::similarities;

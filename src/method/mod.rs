@@ -1,1 +1,41 @@
-//! Methods and their fitted models.
+//! Methods, and the models fitted with them.
+//!
+//! A [`Method`] is a file of settings. [`Model::fit`] learns from a bounded sample of pages whatever the
+//! method leaves open, and [`Model::encode`] then turns any page into a [`Record`].
+
+mod file;
+mod fit;
+mod inspect;
+mod model;
+mod normalise;
+mod pages;
+mod record;
+mod storage;
+mod stream;
+mod tensors;
+
+pub use file::{Channel, Method, Metric};
+pub use fit::{FitError, Fitted};
+pub use inspect::{Inspection, inspect};
+pub use model::{Model, Outcome};
+pub use normalise::Normalise;
+pub use pages::{Pages, Scans};
+pub use record::Record;
+pub(crate) use record::{Layout, Stored};
+
+use crate::compute::Device;
+use crate::progress::Progress;
+
+/// Where and how long work runs. It uses the threads of the current rayon pool.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    /// Runs the kernels.
+    pub device: &'a Device,
+    /// Hears how far the work is, and may stop it.
+    pub progress: &'a dyn Progress,
+    /// Decides the fitting sample and everything else that is random.
+    pub seed: u64,
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,1 @@
+//! Bagged histograms of visual words.

@@ -1,0 +1,51 @@
+//! What features of local descriptors share: the points of a page, and a sample of descriptors to learn from.
+
+use std::sync::Arc;
+
+use image::GrayImage;
+use ndarray::Array2;
+
+use crate::Result;
+use crate::compute::{Descriptor, Device, Patches};
+
+/// An image and the points at which it is described.
+#[derive(Debug, Clone)]
+pub(crate) struct View {
+    pub image: Arc<GrayImage>,
+    /// `[x, y]`, in reading order within each part.
+    pub points: Vec<[u16; 2]>,
+    /// Where each part of the points ends.
+    pub part_ends: Vec<u32>,
+}
+
+impl View {
+    /// A view whose points are one part.
+    pub fn new(image: Arc<GrayImage>, points: Vec<[u16; 2]>) -> Self {
+        Self { image, part_ends: vec![points.len() as u32], points }
+    }
+
+    pub fn patches(&self) -> Patches<'_> {
+        Patches { image: &self.image, points: &self.points, part_ends: &self.part_ends }
+    }
+}
+
+/// At most `most` of `items`, evenly spread.
+pub(crate) fn thinned<T: Copy>(items: &[T], most: usize) -> impl Iterator<Item = T> {
+    let kept = items.len().min(most);
+    (0..kept).map(move |index| items[(2 * index + 1) * items.len() / (2 * kept)])
+}
+
+/// At most `most` descriptors, an equal number from each view that has so many.
+pub(crate) fn sample_descriptors(
+    device: &Device,
+    views: &[&View],
+    descriptor: Descriptor,
+    most: usize,
+) -> Result<Array2<u8>> {
+    let each = most / views.len().max(1);
+    let views: Vec<View> = views
+        .iter()
+        .map(|view| View::new(view.image.clone(), thinned(&view.points, each).collect()))
+        .collect();
+    device.describe(&views.iter().map(View::patches).collect::<Vec<_>>(), descriptor)
+}

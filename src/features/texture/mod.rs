@@ -1,0 +1,1 @@
+//! The texture and contour histograms of Abbas (2022).

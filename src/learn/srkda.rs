@@ -1,0 +1,1 @@
+//! Spectral-regression kernel discriminant analysis.

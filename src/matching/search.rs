@@ -1,0 +1,144 @@
+//! The nearest pages: scan short codes, rescore a shortlist, re-rank the best of it.
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use super::records::{live_rows, vectors};
+use super::similarity::gather;
+use super::{Records, rerank, similarities};
+use crate::Result;
+use crate::compute::Device;
+use crate::method::{Model, Record};
+
+/// The rows that short codes pick for rescoring. A gallery of no more is scored in full.
+const SHORTLIST: usize = 4096;
+/// Queries, and bytes of stored vectors, that are compared at a time.
+const QUERIES_AT_ONCE: usize = 1024;
+const BYTES_AT_ONCE: usize = 32 << 20;
+
+/// A page to search for.
+#[derive(Debug, Clone, Copy)]
+pub struct Query<'a> {
+    /// Its record, made with the model of the records searched.
+    pub record: &'a Record,
+    /// Its row, if it is among them. That row is listed first, and is not its own neighbour.
+    pub own_row: Option<usize>,
+}
+
+/// A page that was found.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Hit {
+    /// Its row.
+    pub row: usize,
+    /// Higher is more alike.
+    pub score: f32,
+}
+
+/// The `top` nearest rows for each query, best first. A smaller `top` gives the start of the same list.
+pub fn search(
+    model: &Model,
+    device: &Device,
+    records: &dyn Records,
+    queries: &[Query],
+    top: usize,
+) -> Result<Vec<Vec<Hit>>> {
+    let searcher = Searcher { model, device, records };
+    let kept = if model.method().rerank { top.max(rerank::DEPTH) } else { top };
+    let mut answers = Vec::with_capacity(queries.len());
+    for queries in queries.chunks(QUERIES_AT_ONCE) {
+        let mut rankings = searcher.nearest(queries, kept)?;
+        if model.method().rerank {
+            rerank::all(model, device, records, &mut rankings)?;
+        }
+        for (query, mut hits) in queries.iter().zip(rankings) {
+            if let Some(row) =
+                query.own_row.filter(|&row| records.skipped().binary_search(&(row as u32)).is_err())
+            {
+                let score = searcher.score(&[*query], &[row])?[[0, 0]];
+                hits.insert(
+                    0,
+                    Hit { row, score: hits.first().map_or(score, |best| score.max(best.score)) },
+                );
+            }
+            hits.truncate(top);
+            hits.shrink_to_fit();
+            answers.push(hits);
+        }
+    }
+    Ok(answers)
+}
+
+struct Searcher<'a> {
+    model: &'a Model,
+    device: &'a Device,
+    records: &'a dyn Records,
+}
+
+impl Searcher<'_> {
+    /// The `kept` most similar rows for each query, without its own.
+    fn nearest(&self, queries: &[Query], kept: usize) -> Result<Vec<Vec<Hit>>> {
+        let (records, code_bytes, shortlist) =
+            (self.records, self.model.code_bytes(), kept.max(SHORTLIST));
+        if code_bytes == 0 || records.rows() - records.skipped().len() <= shortlist {
+            return self.best_of(queries, &live_rows(records), kept);
+        }
+        let codes: Vec<&[u8]> = queries.iter().map(|query| &query.record.code[..]).collect();
+        let stored = ArrayView2::from_shape(
+            (records.rows(), code_bytes),
+            bytemuck::cast_slice(records.codes()?),
+        )
+        .expect("a code a row");
+        let shortlists = self.device.scan(
+            gather(&codes, &(0..code_bytes)).view(),
+            stored,
+            records.skipped(),
+            shortlist + 1,
+        )?;
+        let rescored = queries.iter().zip(shortlists).map(|(query, shortlist)| {
+            let mut rows: Vec<usize> =
+                shortlist.iter().map(|neighbour| neighbour.row as usize).collect();
+            rows.sort_unstable();
+            Ok(self.best_of(&[*query], &rows, kept)?.remove(0))
+        });
+        rescored.collect()
+    }
+
+    fn best_of(&self, queries: &[Query], rows: &[usize], kept: usize) -> Result<Vec<Vec<Hit>>> {
+        let mut rankings = vec![Vec::new(); queries.len()];
+        for rows in rows.chunks((BYTES_AT_ONCE / self.model.vector_bytes()).max(1)) {
+            let scores = self.score(queries, rows)?;
+            rankings.par_iter_mut().zip(queries).enumerate().try_for_each(
+                |(index, (hits, query))| {
+                    let found =
+                        rows.iter().zip(scores.row(index)).map(|(&row, &score)| Hit { row, score });
+                    hits.extend(found.filter(|hit| Some(hit.row) != query.own_row));
+                    keep_best(hits, kept, self.records)
+                },
+            )?;
+        }
+        Ok(rankings)
+    }
+
+    fn score(&self, queries: &[Query], rows: &[usize]) -> Result<ndarray::Array2<f32>> {
+        let queries: Vec<&[u8]> = queries.iter().map(|query| &query.record.vector[..]).collect();
+        similarities(self.model, self.device, &queries, &vectors(self.records, rows)?)
+    }
+}
+
+/// Sorts the best first and keeps `kept` of them. Only rows that tie are asked for their keys.
+fn keep_best(hits: &mut Vec<Hit>, kept: usize, records: &dyn Records) -> Result<()> {
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    if let Some(&Hit { score: last, .. }) = hits.get(kept) {
+        hits.truncate(hits.partition_point(|hit| hit.score >= last));
+    }
+    for tied in hits.chunk_by_mut(|a, b| a.score == b.score).filter(|tied| tied.len() > 1) {
+        let mut keyed = tied
+            .iter()
+            .map(|hit| Ok((records.tie_key(hit.row)?, hit.row)))
+            .collect::<Result<Vec<_>>>()?;
+        keyed.sort_unstable();
+        tied.iter_mut().zip(keyed).for_each(|(hit, (_, row))| hit.row = row);
+    }
+    hits.truncate(kept);
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! A fitted method, which turns pages into records.
+
+use std::sync::OnceLock;
+
+use ndarray::{Array2, Axis};
+
+use super::normalise::Normaliser;
+use super::stream::{Batch, Stream, Waiting, channel_of};
+use super::{Layout, Method, Pages, Record, Run, Scans};
+use crate::compute::{Device, Vocabulary};
+use crate::input::Source;
+use crate::{Error, Result};
+
+/// What became of a page.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Outcome {
+    /// It has writing, which this describes.
+    Encoded(Record),
+    /// It has no writing.
+    Blank,
+    /// It could not be read.
+    Failed(Error),
+}
+
+/// A method together with all that it learned from a sample of pages.
+#[derive(Debug)]
+pub struct Model {
+    method: Method,
+    pub(super) learned: Vec<Learned>,
+    pub(crate) layout: Layout,
+    sample_pages: usize,
+    pub(super) id: OnceLock<u64>,
+}
+
+/// What one channel learned.
+#[derive(Debug, Default)]
+pub(super) struct Learned {
+    pub vocabularies: Vec<Vocabulary>,
+    pub normalisers: Vec<Normaliser>,
+}
+
+/// A page's values before they are normalised: a matrix for each channel.
+pub(super) struct Extracted {
+    pub index: usize,
+    pub channels: Vec<Array2<f32>>,
+}
+
+impl Model {
+    pub(super) fn new(method: Method, learned: Vec<Learned>, sample_pages: usize) -> Self {
+        Self { layout: Layout::of(&method), method, learned, sample_pages, id: OnceLock::new() }
+    }
+
+    /// The method that it was fitted with.
+    pub fn method(&self) -> &Method {
+        &self.method
+    }
+
+    /// A hash of everything in it. Records compare only if their models' ids are equal.
+    pub fn id(&self) -> u64 {
+        *self.id.get_or_init(|| self.tensors().checksum())
+    }
+
+    /// The number of pages that it was fitted on.
+    pub fn sample_pages(&self) -> usize {
+        self.sample_pages
+    }
+
+    /// Whether more pages would not have given it a larger sample.
+    pub fn sample_is_full(&self) -> bool {
+        self.sample_pages >= self.method.sample()
+    }
+
+    /// The size of a record's short code, which is 0 if the method has none.
+    pub fn code_bytes(&self) -> usize {
+        self.layout.code_bytes()
+    }
+
+    /// The size of a record's vector, a multiple of 4.
+    pub fn vector_bytes(&self) -> usize {
+        self.layout.vector_bytes()
+    }
+
+    /// Reads and encodes `sources`, and gives `sink` each one's index and outcome, in any order.
+    ///
+    /// Told to stop, it finishes the pages in hand and returns [`Error::Interrupted`].
+    pub fn encode(
+        &self,
+        sources: &[Source],
+        run: &Run,
+        sink: impl FnMut(usize, Outcome) -> Result<()>,
+    ) -> Result<()> {
+        self.encode_pages(&Scans::new(sources), run, sink)
+    }
+
+    /// As [`Self::encode`], for pages from anywhere.
+    pub fn encode_pages(
+        &self,
+        pages: &dyn Pages,
+        run: &Run,
+        mut sink: impl FnMut(usize, Outcome) -> Result<()>,
+    ) -> Result<()> {
+        if pages.count() == 0 {
+            return Ok(());
+        }
+        let encode = |Batch { waiting, mut settled }| {
+            settled.extend(self.records(
+                run.device,
+                &extract(&self.method, &self.learned, run.device, &waiting, false)?,
+            )?);
+            Ok(settled)
+        };
+        let indices: Vec<usize> = (0..pages.count()).collect();
+        run.progress.begin("encoding", indices.len());
+        let result =
+            Stream { method: &self.method, pages, run }.for_each(&indices, encode, |outcomes| {
+                run.progress.advance(outcomes.len());
+                outcomes.into_iter().try_for_each(|(index, outcome)| sink(index, outcome))
+            });
+        run.progress.finish();
+        result
+    }
+
+    /// Normalises and packs the values of some pages.
+    pub(super) fn records(
+        &self,
+        device: &Device,
+        pages: &[Extracted],
+    ) -> Result<Vec<(usize, Outcome)>> {
+        if pages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let channels = self.learned.iter().enumerate().map(|(channel, learned)| {
+            let rows: Vec<_> = pages.iter().map(|page| page.channels[channel].row(0)).collect();
+            let mut rows = ndarray::stack(Axis(0), &rows).expect("a channel has one length");
+            learned
+                .normalisers
+                .iter()
+                .try_for_each(|normaliser| normaliser.apply(device, &mut rows))?;
+            Ok(rows)
+        });
+        let channels = channels.collect::<Result<Vec<_>>>()?;
+        let records = pages.iter().enumerate().map(|(row, page)| {
+            let values =
+                channels.iter().map(|rows| rows.row(row).to_slice().expect("standard layout"));
+            (page.index, Outcome::Encoded(self.layout.pack(values)))
+        });
+        Ok(records.collect())
+    }
+}
+
+/// Sends staged pages through the device, channel by channel.
+pub(super) fn extract(
+    method: &Method,
+    learned: &[Learned],
+    device: &Device,
+    pages: &[Waiting],
+    fitting: bool,
+) -> Result<Vec<Extracted>> {
+    let mut extracted: Vec<_> =
+        pages.iter().map(|page| Extracted { index: page.index, channels: Vec::new() }).collect();
+    for (number, (channel, learned)) in
+        method.channels.iter().zip(learned).enumerate().filter(|_| !pages.is_empty())
+    {
+        let values = channel.feature.extract(
+            device,
+            &learned.vocabularies,
+            &channel_of(pages, number),
+            fitting,
+        )?;
+        extracted.iter_mut().zip(values).for_each(|(page, values)| page.channels.push(values));
+    }
+    Ok(extracted)
+}

@@ -1,0 +1,129 @@
+//! Decodes and stages the next batch of pages while the device works on this one.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use image::GrayImage;
+use rayon::prelude::*;
+
+use super::{Method, Outcome, Pages, Run};
+use crate::features::Staged;
+use crate::page::{Page, Prepare};
+use crate::{Error, Result};
+
+/// Bounds a batch of tiny, blank or failed pages, so that results keep coming.
+const MOST_PAGES_A_THREAD: usize = 32;
+/// A batch keeps every thread busy for some pages, even on a device that would take them one by one.
+const LEAST_BYTES_A_THREAD: usize = 16 << 20;
+
+/// A page that waits for the device, once for each channel.
+pub(super) struct Waiting {
+    pub index: usize,
+    pub channels: Vec<Staged>,
+}
+
+impl Waiting {
+    pub fn bytes(&self) -> usize {
+        self.channels.iter().map(Staged::bytes).sum()
+    }
+}
+
+/// Pages that were read together, in the order asked for.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub waiting: Vec<Waiting>,
+    /// The pages that were blank or failed.
+    pub settled: Vec<(usize, Outcome)>,
+}
+
+/// Reads pages for one method.
+pub(super) struct Stream<'a> {
+    pub method: &'a Method,
+    pub pages: &'a dyn Pages,
+    pub run: &'a Run<'a>,
+}
+
+impl Stream<'_> {
+    /// Runs `work` on the pool for each batch of `indices`, and `finish` on this thread with what it gave.
+    pub fn for_each<T: Send>(
+        &self,
+        mut indices: &[usize],
+        work: impl Fn(Batch) -> Result<T> + Sync,
+        mut finish: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let mut in_hand = self.next_batch(&mut indices);
+        while let Some(batch) = in_hand {
+            let done;
+            (done, in_hand) = rayon::join(|| work(batch), || self.next_batch(&mut indices));
+            self.run.device.take_notes().iter().for_each(|note| self.run.progress.note(note));
+            finish(done?)?;
+        }
+        if indices.is_empty() { Ok(()) } else { Err(Error::Interrupted) }
+    }
+
+    /// Stages pages from the front of `indices` until the device has enough. `None` at the end, or when told to stop.
+    pub fn next_batch(&self, indices: &mut &[usize]) -> Option<Batch> {
+        let bytes = AtomicUsize::new(0);
+        let room =
+            self.run.device.batch_bytes().max(LEAST_BYTES_A_THREAD * rayon::current_num_threads());
+        let has_room = || bytes.load(Relaxed) < room && !self.run.progress.should_stop();
+        let wanted = indices
+            .iter()
+            .take(MOST_PAGES_A_THREAD * rayon::current_num_threads())
+            .take_while(|_| has_room())
+            .fuse();
+        let stage = |(place, &index)| {
+            let staged =
+                self.stage(index).inspect(|page| _ = bytes.fetch_add(page.bytes(), Relaxed));
+            (place, staged.map_err(|outcome| (index, outcome)))
+        };
+        let mut read: Vec<(usize, _)> = wanted.enumerate().par_bridge().map(stage).collect();
+        read.sort_unstable_by_key(|(place, _)| *place);
+        *indices = &indices[read.len()..];
+
+        (!read.is_empty()).then(|| {
+            let mut batch = Batch::default();
+            for (_, page) in read {
+                match page {
+                    Ok(waiting) => batch.waiting.push(waiting),
+                    Err(settled) => batch.settled.push(settled),
+                }
+            }
+            batch
+        })
+    }
+
+    fn stage(&self, index: usize) -> Result<Waiting, Outcome> {
+        let mut channels = None;
+        let (timings, start) = (self.run.device.timings(), Instant::now());
+        let read = self.pages.read(index, &mut |grey| {
+            timings.add("decode", start.elapsed());
+            channels = timings
+                .time("prepare", || Page::new(grey).map(|page| stage_channels(self.method, &page)));
+        });
+        read.map_err(Outcome::Failed)?;
+        channels.map(|channels| Waiting { index, channels }).ok_or(Outcome::Blank)
+    }
+}
+
+/// Stages a page for every channel. Channels that prepare it alike share the image.
+pub(super) fn stage_channels(method: &Method, page: &Page) -> Vec<Staged> {
+    let mut forms: Vec<(Prepare, Arc<GrayImage>)> = Vec::new();
+    let staged = method.channels.iter().map(|channel| {
+        let place = forms
+            .iter()
+            .position(|(prepare, _)| *prepare == channel.prepare)
+            .unwrap_or_else(|| {
+                forms.push((channel.prepare, Arc::new(page.prepared(channel.prepare))));
+                forms.len() - 1
+            });
+        channel.feature.stage(forms[place].1.clone())
+    });
+    staged.collect()
+}
+
+/// One channel of each of `pages`.
+pub(super) fn channel_of(pages: &[Waiting], channel: usize) -> Vec<&Staged> {
+    pages.iter().map(|page| &page.channels[channel]).collect()
+}

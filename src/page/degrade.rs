@@ -1,0 +1,1 @@
+//! Blur and noise, as a poor scan has them.
