@@ -11,7 +11,8 @@ use ndarray::{Array2, ArrayView2, s};
 use super::check::{largest_difference, worst};
 use super::samples::{self, Page};
 use super::{
-    Descriptor, Device, Kernel, Patches, Projection, Size, Workload, cpu, nearest, require,
+    Descriptor, Device, Kernel, Patches, Projection, Size, Work, Workload, cpu, gpu, nearest,
+    require,
 };
 use crate::Result;
 
@@ -25,6 +26,7 @@ pub struct Vocabulary {
     projection: Option<Projection>,
     codebooks: Vec<Array2<i8>>,
     pub(super) packed: Arc<OnceLock<cpu::aggregate::PackedVocabulary>>,
+    pub(super) resident: Arc<gpu::aggregate::ResidentVocabulary>,
 }
 
 impl Vocabulary {
@@ -34,7 +36,7 @@ impl Vocabulary {
         projection: Option<Projection>,
         codebooks: Vec<Array2<i8>>,
     ) -> Self {
-        Self { descriptor, projection, codebooks, packed: Arc::default() }
+        Self { descriptor, projection, codebooks, packed: Arc::default(), resident: Arc::default() }
     }
 
     /// What is measured round each point.
@@ -73,7 +75,11 @@ impl Vocabulary {
         self.codebooks.iter().try_for_each(|codebook| nearest::validate(&input, codebook.view()))
     }
 
-    fn sample(block: u32, outputs: Option<usize>, words: &[usize]) -> Self {
+    pub(super) fn sums_a_word(&self, pooling: Pooling) -> usize {
+        if pooling == Pooling::Residuals { self.dimension() } else { 0 }
+    }
+
+    pub(super) fn sample(block: u32, outputs: Option<usize>, words: &[usize]) -> Self {
         let projection = outputs.map(|outputs| Projection::sample(3, outputs, 128));
         let codebook = |&words: &usize| {
             samples::matrix::<i8>(words as u64, words, outputs.unwrap_or(128)).mapv(|c| c / 2)
@@ -109,7 +115,7 @@ pub struct Pooled {
 
 impl Pooled {
     pub(super) fn zeros(vocabulary: &Vocabulary, pooling: Pooling) -> Self {
-        let dimension = if pooling == Pooling::Residuals { vocabulary.dimension() } else { 0 };
+        let dimension = vocabulary.sums_a_word(pooling);
         Self { sums: vec![0; vocabulary.words() * dimension], counts: vec![0; vocabulary.words()] }
     }
 }
@@ -128,7 +134,11 @@ impl Device {
         require(pooling == Pooling::Counts || largest <= Some(MAX_PART_POINTS), || {
             format!("a part of a page may have at most {MAX_PART_POINTS} points")
         })?;
-        Ok(cpu::aggregate::aggregate(&self.cpu, pages, vocabularies, pooling))
+        self.run(
+            Work::Pages,
+            |gpu| gpu::aggregate::aggregate(gpu, pages, vocabularies, pooling),
+            |cpu| cpu::aggregate::aggregate(cpu, pages, vocabularies, pooling),
+        )
     }
 }
 

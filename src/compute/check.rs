@@ -21,10 +21,17 @@ pub struct Check {
 }
 
 /// Runs every kernel on `device` at awkward sizes and compares it with its formula.
+///
+/// A GPU runs each case twice, the second time under limits so low that it must cut and fold its
+/// work as it would a huge job's. If it fails, that is an error: the CPU does not take over.
 pub fn check(device: &Device) -> Result<Vec<Check>> {
+    let device = &device.without_recovery();
     kernels()
         .map(|kernel| {
-            let error = (kernel.check)(device)?;
+            let mut error = (kernel.check)(device)?;
+            if let Some(gpu) = device.gpu() {
+                error = error.max(gpu.cramped(|| (kernel.check)(device))?);
+            }
             Ok(Check {
                 kernel: kernel.name,
                 device: device.name().to_owned(),

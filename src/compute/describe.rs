@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check::{largest_difference, worst};
 use super::samples::{self, Page};
-use super::{Device, Kernel, Size, Workload, cpu, require};
+use super::{Device, Kernel, Size, Work, Workload, cpu, gpu, require};
 use crate::Result;
 
 /// The length of a gradient patch.
@@ -87,12 +87,54 @@ impl Patches<'_> {
     }
 }
 
+/// Snaps the points of an image to block corners, without a division for each.
+pub(super) struct Corners {
+    nearest: Vec<u16>,
+    /// The number of corners in a row.
+    pub columns: usize,
+}
+
+impl Corners {
+    pub fn new(image: &GrayImage, block: usize) -> Self {
+        let longest = image.width().max(image.height()).min(1 << 16) as usize;
+        let nearest = (0..longest).map(|at| ((at + block / 2) / block) as u16).collect();
+        Self { nearest, columns: image.width() as usize / block + 2 }
+    }
+
+    pub fn nearest(&self, point: [u16; 2]) -> [u16; 2] {
+        point.map(|at| self.nearest[usize::from(at)])
+    }
+}
+
+/// A stable counting sort, for keys that span a small range.
+pub(super) fn sort_by_key<T: Copy>(items: &[T], key: impl Fn(&T) -> usize) -> Vec<T> {
+    let least = items.iter().map(&key).min().unwrap_or(0);
+    let mut starts = vec![0_u32; items.iter().map(&key).max().unwrap_or(0) - least + 2];
+    for item in items {
+        starts[key(item) - least + 1] += 1;
+    }
+    for index in 1..starts.len() {
+        starts[index] += starts[index - 1];
+    }
+    let mut sorted = items.to_vec();
+    for item in items {
+        let start = &mut starts[key(item) - least];
+        sorted[*start as usize] = *item;
+        *start += 1;
+    }
+    sorted
+}
+
 impl Device {
     /// The descriptors of all pages' points, in order: (points, descriptor length).
     pub fn describe(&self, pages: &[Patches], descriptor: Descriptor) -> Result<Array2<u8>> {
         descriptor.validate()?;
         pages.iter().try_for_each(Patches::validate)?;
-        Ok(cpu::describe::describe(&self.cpu, pages, descriptor))
+        self.run(
+            Work::Pages,
+            |gpu| gpu::describe::describe(gpu, pages, descriptor),
+            |cpu| cpu::describe::describe(cpu, pages, descriptor),
+        )
     }
 }
 

@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView2, s};
 
 use super::check::{largest_difference, worst};
-use super::{Device, Kernel, Size, Workload, cpu, require_same_length, samples};
+use super::{Device, Kernel, Size, Work, Workload, cpu, gpu, require_same_length, samples};
 use crate::Result;
 
 /// The longest rows whose products cannot overflow.
@@ -14,7 +14,11 @@ impl Device {
     pub fn dots(&self, a: ArrayView2<i8>, b: ArrayView2<i8>) -> Result<Array2<i32>> {
         require_same_length("dots", a.shape(), b.shape(), MAX_LENGTH)?;
         let (a, b) = (a.as_standard_layout(), b.as_standard_layout());
-        Ok(cpu::dots::dots(&self.cpu, a.view(), b.view()))
+        self.run(
+            Work::pairs(a.shape(), b.shape()),
+            |gpu| gpu::dots::dots(gpu, a.view(), b.view()),
+            |cpu| cpu::dots::dots(cpu, a.view(), b.view()),
+        )
     }
 }
 

@@ -24,16 +24,20 @@ mod scan;
 mod timings;
 mod workload;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use aggregate::{MAX_PART_POINTS, Pooled, Pooling, Vocabulary};
 pub use check::{Check, check};
 pub use choice::DeviceChoice;
 pub use describe::{Descriptor, Patches};
-pub use device::Device;
+pub use device::{Device, Resident};
+pub use gpu::{AdapterInfo, AdapterKind, Traffic, adapters};
 pub use project::Projection;
 pub use scan::Neighbour;
 pub use timings::{Stage, Timings};
 pub use workload::{Size, Workload};
 
+use self::device::Work;
 use crate::{Error, Result};
 
 /// What `check` and `bench` know of a kernel.
@@ -66,6 +70,11 @@ pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     ]
     .into_iter()
     .flatten()
+}
+
+/// Locks `mutex`. What this module's locks guard is whole even after a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Refuses a call whose arguments break `condition`.

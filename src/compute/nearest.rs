@@ -3,7 +3,9 @@
 use ndarray::{ArrayView1, ArrayView2, s};
 
 use super::check::{largest_difference, worst};
-use super::{Device, Kernel, Size, Workload, cpu, require, require_same_length, samples};
+use super::{
+    Device, Kernel, Size, Work, Workload, cpu, gpu, require, require_same_length, samples,
+};
 use crate::Result;
 
 /// The longest descriptor.
@@ -24,7 +26,11 @@ impl Device {
     pub fn nearest(&self, rows: ArrayView2<i8>, centroids: ArrayView2<i8>) -> Result<Vec<u32>> {
         validate(rows.shape(), centroids)?;
         let rows = rows.as_standard_layout();
-        Ok(cpu::nearest::nearest(&self.cpu, rows.view(), centroids))
+        self.run(
+            Work::pairs(rows.shape(), centroids.shape()),
+            |gpu| gpu::nearest::nearest(gpu, rows.view(), centroids),
+            |cpu| cpu::nearest::nearest(cpu, rows.view(), centroids),
+        )
     }
 }
 

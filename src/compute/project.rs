@@ -6,7 +6,9 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 use super::check::{largest_difference, worst};
 use super::nearest::MAX_LENGTH;
-use super::{Device, Kernel, Size, Workload, cpu, require, require_same_length, samples};
+use super::{
+    Device, Kernel, Size, Work, Workload, cpu, gpu, require, require_same_length, samples,
+};
 use crate::Result;
 
 /// The most values that a projection gives.
@@ -56,7 +58,11 @@ impl Device {
     pub fn project(&self, rows: ArrayView2<u8>, projection: &Projection) -> Result<Array2<i8>> {
         projection.validate(rows.shape())?;
         let rows = rows.as_standard_layout();
-        Ok(cpu::project::project(&self.cpu, rows.view(), projection))
+        self.run(
+            Work::pairs(rows.shape(), projection.weights.shape()),
+            |gpu| gpu::project::project(gpu, rows.view(), projection),
+            |cpu| cpu::project::project(cpu, rows.view(), projection),
+        )
     }
 }
 

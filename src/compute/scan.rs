@@ -5,7 +5,9 @@ use std::cmp::Reverse;
 use ndarray::{ArrayView2, s};
 
 use super::check::worst;
-use super::{Device, Kernel, Size, Workload, cpu, dots, require, require_same_length, samples};
+use super::{
+    Device, Kernel, Size, Work, Workload, cpu, dots, gpu, require, require_same_length, samples,
+};
 use crate::Result;
 
 /// A row and its dot product with a query.
@@ -52,7 +54,11 @@ impl Device {
             return Ok(vec![Vec::new(); queries.nrows()]);
         }
         let (queries, rows) = (queries.as_standard_layout(), rows.as_standard_layout());
-        Ok(cpu::scan::scan(&self.cpu, queries.view(), rows.view(), skipped, k))
+        self.run(
+            Work::pairs(queries.shape(), rows.shape()),
+            |gpu| gpu::scan::scan(gpu, queries.view(), rows.view(), skipped, k),
+            |cpu| cpu::scan::scan(cpu, queries.view(), rows.view(), skipped, k),
+        )
     }
 }
 

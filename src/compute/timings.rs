@@ -1,10 +1,12 @@
 //! Where a run's time goes.
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
+
+use super::lock;
 
 /// The time spent in each stage, summed over threads. Recording takes a lock: do it by the page.
 #[derive(Debug, Default)]
@@ -32,7 +34,7 @@ impl Timings {
 
     /// Adds `time` to `stage`.
     pub fn add(&self, stage: &str, time: Duration) {
-        let mut stages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stages = lock(&self.0);
         let seconds = time.as_secs_f64();
         match stages.iter_mut().find(|known| known.stage == stage) {
             Some(known) => {
@@ -45,7 +47,7 @@ impl Timings {
 
     /// The totals so far, in the order in which the stages first ended.
     pub fn stages(&self) -> Vec<Stage> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.0).clone()
     }
 }
 

@@ -13,7 +13,7 @@ use image::GrayImage;
 use super::describe::Sink;
 use super::product::{BLOCK_ROWS, riffle};
 use crate::compute::Patches;
-use crate::compute::describe::GRADIENT_LENGTH;
+use crate::compute::describe::{Corners, GRADIENT_LENGTH, sort_by_key};
 
 /// The pixels of a row that one vector holds.
 const SPAN: usize = 32;
@@ -138,7 +138,7 @@ fn excess<S: Simd>(a: i16x32<S>, b: i16x32<S>) -> i16x32<S> {
 }
 
 /// A point waiting for its rows, snapped to a corner.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Corner {
     point: u32,
     x: u16,
@@ -275,25 +275,13 @@ impl Grid {
     }
 }
 
-/// The points snapped to corners, sorted by row with a counting sort.
 fn corners_by_row(page: &Patches, block: usize) -> Vec<Corner> {
-    let longest = page.image.width().max(page.image.height()).min(1 << 16) as usize;
-    let snapped: Vec<_> = (0..longest).map(|at| ((at + block / 2) / block) as u16).collect();
-    let snap = |at: u16| snapped[usize::from(at)];
-    let mut starts = vec![0; longest / block + 3];
-    for &[_, y] in page.points {
-        starts[usize::from(snap(y)) + 1] += 1;
-    }
-    for row in 1..starts.len() {
-        starts[row] += starts[row - 1];
-    }
-    let mut queue = vec![Corner::default(); page.points.len()];
-    for (point, &[x, y]) in (0..).zip(page.points) {
-        let start = &mut starts[usize::from(snap(y))];
-        queue[*start] = Corner { point, x: snap(x), y: snap(y) };
-        *start += 1;
-    }
-    queue
+    let corners = Corners::new(page.image, block);
+    let snapped = (0..).zip(page.points).map(|(point, &at)| {
+        let [x, y] = corners.nearest(at);
+        Corner { point, x, y }
+    });
+    sort_by_key(&snapped.collect::<Vec<_>>(), |corner| corner.y.into())
 }
 
 /// Smooths ten rows of four cells downwards, and normalises the result.

@@ -13,6 +13,7 @@ pub(super) mod obif;
 mod product;
 pub(super) mod project;
 pub(super) mod scan;
+mod tile;
 
 use std::sync::Arc;
 

@@ -18,16 +18,16 @@ const ROWS_A_THREAD: usize = 2048;
 
 /// The best rows so far for one query, which must be offered in ascending order.
 #[derive(Clone)]
-struct Best<'a> {
-    found: Vec<Neighbour>,
+pub struct Best<'a> {
+    pub found: Vec<Neighbour>,
     /// `k` rows found so far have at least this product.
-    threshold: i32,
-    k: usize,
-    skipped: &'a [u32],
+    pub threshold: i32,
+    pub k: usize,
+    pub skipped: &'a [u32],
 }
 
 impl Best<'_> {
-    fn offer(&mut self, row: usize, dot: i32) {
+    pub fn offer(&mut self, row: usize, dot: i32) {
         let row = row as u32;
         if self.skipped.binary_search(&row).is_ok() {
             return;

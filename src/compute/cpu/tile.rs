@@ -1,0 +1,1 @@
+//! What LBP and oBIF share on the CPU.

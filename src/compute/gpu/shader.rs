@@ -1,0 +1,83 @@
+//! Shader sources, and the pipelines compiled from them on first use.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use crate::compute::lock;
+
+const COMMON: &str = include_str!("../../../shaders/include/common.wgsl");
+const PRODUCT: &str = include_str!("../../../shaders/include/product.wgsl");
+
+/// A file under `shaders/` with one entry point. Its parameters are the uniform at binding 0, and
+/// its buffers follow from binding 1.
+#[derive(Debug, Clone, Copy)]
+pub struct Shader<'a> {
+    pub name: &'static str,
+    pub source: &'static str,
+    /// The values of its `override` constants.
+    pub constants: &'a [(&'static str, u32)],
+}
+
+/// The [`Shader`] in `shaders/NAME.wgsl`.
+macro_rules! shader {
+    ($name:literal) => {
+        $crate::compute::gpu::shader::Shader {
+            name: $name,
+            source: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl")),
+            constants: &[],
+        }
+    };
+}
+pub(super) use shader;
+
+impl Shader<'_> {
+    /// This shader with its `override` constants set. Each set of values is compiled once.
+    pub fn with<'a>(self, constants: &'a [(&'static str, u32)]) -> Shader<'a> {
+        Shader { name: self.name, source: self.source, constants }
+    }
+}
+
+/// A shader's source together with what it includes.
+pub fn assemble(source: &str) -> String {
+    let product = if source.contains("//!include product") { PRODUCT } else { "" };
+    [product, source, COMMON].concat()
+}
+
+type Key = (&'static str, Vec<(&'static str, u32)>);
+
+#[derive(Debug, Default)]
+pub struct Pipelines(Mutex<HashMap<Key, wgpu::ComputePipeline>>);
+
+impl Pipelines {
+    pub fn get(&self, device: &wgpu::Device, shader: Shader) -> wgpu::ComputePipeline {
+        let key = (shader.name, shader.constants.to_vec());
+        lock(&self.0).entry(key).or_insert_with(|| compile(device, shader)).clone()
+    }
+}
+
+fn compile(device: &wgpu::Device, shader: Shader) -> wgpu::ComputePipeline {
+    let label = Some(shader.name);
+    let source = wgpu::ShaderSource::Wgsl(assemble(shader.source).into());
+    // The counter that wgpu would add to every loop keeps drivers from unrolling it.
+    let checks = wgpu::ShaderRuntimeChecks {
+        force_loop_bounding: false,
+        ..wgpu::ShaderRuntimeChecks::checked()
+    };
+    #[expect(unsafe_code, reason = "wgpu's opt-in for shaders that are known to end")]
+    // SAFETY: the sources are this crate's own, and each of their loops counts up to a bound.
+    let module = unsafe {
+        device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, checks)
+    };
+    let constants: Vec<_> = shader.constants.iter().map(|&(name, v)| (name, v.into())).collect();
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label,
+        layout: None,
+        module: &module,
+        entry_point: None,
+        compilation_options: wgpu::PipelineCompilationOptions {
+            constants: &constants,
+            zero_initialize_workgroup_memory: true,
+        },
+        cache: None,
+    })
+}

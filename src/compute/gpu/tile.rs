@@ -1,0 +1,1 @@
+//! What LBP and oBIF share on a GPU.
