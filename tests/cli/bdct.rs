@@ -1,0 +1,1 @@
+//! The bagged DCT method, through the binary.

@@ -1,0 +1,16 @@
+//! End-to-end tests, which drive the real binary.
+
+mod accuracy;
+mod answers;
+mod bad_input;
+mod bdct;
+mod bench;
+mod damage;
+mod incremental;
+mod inputs;
+mod rebuild;
+mod resume;
+mod search;
+mod shards;
+mod support;
+mod textures;

@@ -1,0 +1,1 @@
+//! The texture methods, through the binary.
