@@ -21,8 +21,10 @@ const PAGE_EXTENSIONS: &[&str] = &[
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Jpeg,
+    Jpeg2000,
     Png,
     Tiff,
+    Pdf,
     /// One that the `image` crate reads for us.
     Plain(ImageFormat),
     /// One that we know by name only.
@@ -45,6 +47,8 @@ impl Format {
             [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
             [0x89, b'P', b'N', b'G', ..] => Self::Png,
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
+            [0xff, 0x4f, 0xff, 0x51, ..] => Self::Jpeg2000,
+            _ if has(0, b"\0\0\0\x0cjP  ") => Self::Jpeg2000,
             // These two signatures are short enough to open a text, so more must fit.
             [b'B', b'M', ..] if has(15, &[0; 3]) => Self::Plain(ImageFormat::Bmp),
             [b'P', b'1'..=b'7', rest @ ..] if opens_pnm(rest) => Self::Plain(ImageFormat::Pnm),
@@ -55,9 +59,16 @@ impl Format {
             _ if has(4, b"JXL \r\n") => Self::Unsupported("JPEG XL"),
             _ if has(4, b"ftypavif") => Self::Unsupported("AVIF"),
             _ if has(4, b"ftyphei") || has(4, b"ftypmif1") => Self::Unsupported("HEIF"),
+            _ if opens_pdf(head) => Self::Pdf,
             _ => return None,
         })
     }
+}
+
+/// Whether a line starts with a PDF's signature. Some servers and mailers put a header before it.
+fn opens_pdf(head: &[u8]) -> bool {
+    let mut lines = head.split(|byte| matches!(byte, b'\n' | b'\r'));
+    lines.any(|line| line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).starts_with(b"%PDF-"))
 }
 
 /// Whether what follows `P1` to `P7` is a comment, or the width and the height.

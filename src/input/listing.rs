@@ -1,13 +1,15 @@
 //! Turns what the user named into entries, one a page or region.
 
 use std::collections::{HashMap, HashSet};
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
+use anyhow::Context;
 use regex::Regex;
 
 use super::format::{self, Format};
-use super::reader::guarded;
+use super::layout::{self, Layout, NOT_A_LAYOUT};
+use super::reader::{cause, guarded};
 use super::walk::{Found, Walker};
 use super::{Area, Entry, Source, codec, table};
 use crate::{Error, Result};
@@ -17,8 +19,35 @@ use crate::{Error, Result};
 pub struct ListOptions {
     /// Where a page's writer comes from when no table gives one.
     pub writers: WriterRule,
+    /// What to do with a PAGE XML or ALTO file that lies beside an image.
+    pub layout: LayoutUse,
     /// Folders to stay out of, such as a gallery that lies among its scans.
     pub excluded: Vec<PathBuf>,
+}
+
+/// What a page's layout file makes of it. A page that has none is read whole.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum LayoutUse {
+    /// Nothing, unless the layout file itself is named. Then it counts as [`Self::Text`].
+    #[default]
+    Ignore,
+    /// One entry of the main text, without pictures, marginal notes and page numbers.
+    Text,
+    /// An entry for each text region.
+    Regions,
+}
+
+impl FromStr for LayoutUse {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "ignore" => Ok(Self::Ignore),
+            "text" => Ok(Self::Text),
+            "regions" => Ok(Self::Regions),
+            _ => Err(Error::Invalid(format!("{text:?} is none of ignore, text and regions"))),
+        }
+    }
 }
 
 /// How a file's path tells its writer.
@@ -117,11 +146,22 @@ impl<'a> Lister<'a> {
     fn add_named(&mut self, path: &Path) -> Result<()> {
         let file = Found::new(path);
         let pages = count_pages(&file.canonical);
-        if pages.is_none() && table::is_table(path) {
+        if pages.is_none() && format::has_extension(path, &["xml"]) {
+            if let Err(error) = self.add_named_layout(&file.reached) {
+                self.listing.failures.push(Error::file(&file.canonical, cause(&error)));
+            }
+        } else if pages.is_none() && table::is_table(path) {
             table::read_rows(path)?.into_iter().for_each(|row| self.add_row(row));
         } else {
             self.add_pages(&file, &Source::new(&file.canonical).into(), pages.unwrap_or(1));
         }
+        Ok(())
+    }
+
+    fn add_named_layout(&mut self, path: &Path) -> anyhow::Result<()> {
+        let layout = Layout::read(path)?.context(NOT_A_LAYOUT)?;
+        let image = Found::new(&layout.find_image(path)?);
+        self.add_regions(&image, &Source::new(&image.canonical).into(), path, Some(&layout));
         Ok(())
     }
 
@@ -142,10 +182,34 @@ impl<'a> Lister<'a> {
     }
 
     fn add_pages(&mut self, file: &Found, labels: &Entry, pages: u32) {
+        if self.options.layout != LayoutUse::Ignore && pages == 1 {
+            for path in layout::candidates(&file.reached) {
+                // A damaged layout is not passed over: its page fails when read, and says why.
+                if let Some(layout) = Layout::read(&path).transpose() {
+                    return self.add_regions(file, labels, &path, layout.ok().as_ref());
+                }
+            }
+        }
         for page in 1..=pages {
             let mut entry = labels.clone();
             entry.source.page = page;
             self.add(file, entry);
+        }
+    }
+
+    fn add_regions(&mut self, image: &Found, labels: &Entry, path: &Path, layout: Option<&Layout>) {
+        let ids = match layout.map(|layout| &layout.regions[..]) {
+            // The page has not been segmented yet.
+            Some([]) => return self.add(image, labels.clone()),
+            Some(regions) if self.options.layout == LayoutUse::Regions => {
+                regions.iter().map(|region| Some(region.id.clone())).collect()
+            }
+            _ => vec![None],
+        };
+        for id in ids {
+            let mut entry = labels.clone();
+            entry.source.area = entry.source.layout_area(path, id);
+            self.add(image, entry);
         }
     }
 
@@ -181,5 +245,5 @@ impl<'a> Lister<'a> {
 fn count_pages(path: &Path) -> Option<u32> {
     let mut file = format::open(path).ok()?;
     let format = Format::of(&mut file).ok()??;
-    Some(guarded(|| codec::count_pages(format, BufReader::new(file))).unwrap_or(1).max(1))
+    Some(guarded(|| codec::count_pages(format, file)).unwrap_or(1).max(1))
 }

@@ -9,6 +9,7 @@
 mod budget;
 mod codec;
 mod format;
+mod layout;
 mod listing;
 mod paths;
 mod reader;
@@ -17,7 +18,8 @@ mod table;
 mod walk;
 
 pub use budget::MAX_PIXELS;
-pub use listing::{ListOptions, Listing, WriterRule, list};
+pub use listing::{LayoutUse, ListOptions, Listing, WriterRule, list};
+pub use paths::canonical;
 pub use reader::Reader;
 pub use source::{Area, Entry, Rect, Source, Split};
 pub use table::read_table;

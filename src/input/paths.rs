@@ -16,6 +16,14 @@ pub fn canonical(path: &Path) -> PathBuf {
     resolved.unwrap_or(absolute)
 }
 
+/// The way from `folder` to `path`, both of which are canonical.
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let way = folder.ancestors().enumerate().find_map(|(steps_up, common)| {
+        Some(PathBuf::from_iter(vec![".."; steps_up]).join(path.strip_prefix(common).ok()?))
+    });
+    way.unwrap_or_else(|| path.to_owned())
+}
+
 /// Resolves paths that may have been written on Windows: with backslashes, and in any letter case.
 #[derive(Debug, Default)]
 pub struct Resolver {

@@ -1,19 +1,21 @@
 //! Decodes a [`Source`] to a grey page.
 
-use std::io::{self, BufReader};
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Context, anyhow, ensure};
 use image::{GenericImageView, GrayImage};
 
 use super::budget::{Budget, Claim};
-use super::{Area, Rect, Source, codec, format};
+use super::layout::{Layout, NOT_A_LAYOUT};
+use super::{Area, Rect, Source, codec};
 use crate::{Error, Result};
 
 /// Reads pages, from any number of threads, within a bound on their memory.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Reader {
     budget: Budget,
+    decoder: codec::Decoder,
 }
 
 impl Reader {
@@ -33,14 +35,14 @@ impl Reader {
     }
 
     fn read(&self, source: &Source, claim: &mut Claim) -> anyhow::Result<GrayImage> {
-        let file = BufReader::with_capacity(1 << 16, format::open(&source.path)?);
-        let page = codec::decode(file, source.page, claim)?;
-        match &source.area {
-            Area::Whole => Ok(page),
-            Area::Rect(rect) => {
-                crop(&page, *rect).with_context(|| format!("region {}", source.area))
-            }
-        }
+        let page = self.decoder.decode(&source.path, source.page, claim)?;
+        let part = match &source.area {
+            Area::Whole => return Ok(page),
+            Area::Rect(rect) => crop(&page, *rect),
+            Area::Layout { region, .. } => Layout::read(&source.layout_file().unwrap_or_default())
+                .and_then(|layout| layout.context(NOT_A_LAYOUT)?.cut(&page, region.as_deref())),
+        };
+        part.with_context(|| format!("region {}", source.area))
     }
 }
 
@@ -71,5 +73,8 @@ pub(super) fn cause(error: &anyhow::Error) -> String {
     if io_errors.any(|error| error.kind() == io::ErrorKind::UnexpectedEof) {
         return codec::CUT_SHORT.to_owned();
     }
-    format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut links: Vec<String> = error.chain().map(ToString::to_string).collect();
+    // Some libraries' messages already end with their source's.
+    links.dedup_by(|source, message| message.ends_with(source.as_str()));
+    links.join(": ").split_whitespace().collect::<Vec<_>>().join(" ")
 }

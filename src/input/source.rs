@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use super::format::has_extension;
+use super::paths::{canonical, relative};
 use crate::{Error, Result};
 
 /// The identity of one piece of writing.
@@ -22,6 +24,30 @@ impl Source {
     /// The whole first page of the file at `path`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), page: 1, area: Area::Whole }
+    }
+
+    /// The layout file that says which part of the page is meant, if there is one.
+    pub fn layout_file(&self) -> Option<PathBuf> {
+        let Area::Layout { file, .. } = &self.area else { return None };
+        Some(self.path.with_file_name("").join(file))
+    }
+
+    /// Narrows this source to `area`. A layout file's path in it is taken as a user gives it,
+    /// relative to the working directory.
+    pub fn narrowed(self, area: Area) -> Self {
+        let area = match area {
+            Area::Layout { file, region } => self.layout_area(Path::new(&file), region),
+            other => other,
+        };
+        Self { area, ..self }
+    }
+
+    pub(super) fn layout_area(&self, file: &Path, region: Option<String>) -> Area {
+        let file = relative(&canonical(file), &self.path.with_file_name(""));
+        Area::Layout {
+            file: file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            region,
+        }
     }
 }
 
@@ -47,6 +73,13 @@ pub enum Area {
     Whole,
     /// A rectangle, written `x,y,w,h`.
     Rect(Rect),
+    /// What a PAGE XML or ALTO file marks, written `FILE.xml` or `FILE.xml#REGION`.
+    Layout {
+        /// The layout file, relative to the image's folder.
+        file: String,
+        /// The id of one text region, or none for the main text.
+        region: Option<String>,
+    },
 }
 
 /// A rectangle in pixels of the upright page, from its top left corner.
@@ -66,6 +99,8 @@ impl fmt::Display for Area {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Whole => Ok(()),
+            Self::Layout { file, region: None } => f.write_str(file),
+            Self::Layout { file, region: Some(region) } => write!(f, "{file}#{region}"),
             Self::Rect(Rect { x, y, width, height }) => write!(f, "{x},{y},{width},{height}"),
         }
     }
@@ -78,13 +113,21 @@ impl FromStr for Area {
         if text.is_empty() {
             return Ok(Self::Whole);
         }
+        let is_layout = |file: &str| has_extension(Path::new(file), &["xml"]);
+        let (file, region) = match text.rsplit_once('#') {
+            Some((file, region)) if is_layout(file) => (file, Some(region.to_owned())),
+            _ => (text, None),
+        };
+        if is_layout(file) {
+            return Ok(Self::Layout { file: file.to_owned(), region });
+        }
         let numbers: Option<Vec<u32>> = text.split([',', ';']).map(whole_number).collect();
         match numbers.as_deref() {
             Some(&[x, y, width @ 1..=u32::MAX, height @ 1..=u32::MAX]) => {
                 Ok(Self::Rect(Rect { x, y, width, height }))
             }
             _ => Err(Error::Invalid(format!(
-                "region {text:?} is not x,y,w,h in whole pixels, with w and h above 0"
+                "region {text:?} is neither x,y,w,h in whole pixels, with w and h above 0, nor an .xml file"
             ))),
         }
     }

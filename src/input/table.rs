@@ -11,7 +11,7 @@ use super::format;
 use super::paths::Resolver;
 use super::source::whole_number;
 use super::walk::Found;
-use super::{Entry, Source};
+use super::{Area, Entry, Source};
 use crate::{AtPath, Error, Result};
 
 const MAX_TABLE_BYTES: u64 = 1 << 30;
@@ -171,5 +171,9 @@ fn parse_row(
     }
     let file = file.context("the path is empty")?;
     entry.source.path.clone_from(&file.canonical);
+    if let Area::Layout { file, region } = &entry.source.area {
+        entry.source.area =
+            entry.source.layout_area(&resolver.resolve(folder, file), region.clone());
+    }
     Ok(Row { file, entry, names_page })
 }

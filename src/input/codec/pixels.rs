@@ -1,5 +1,6 @@
 //! Rows of stored pixels to grey: the one place that weighs colours.
 
+use anyhow::{Context, Result};
 use fearless_simd::{Level, dispatch};
 use image::GrayImage;
 
@@ -13,6 +14,10 @@ pub enum Colour {
     Rgb,
     /// Amounts of ink: zero is white.
     Cmyk,
+    /// CIELAB, with this sample for an a* or b* of zero.
+    Lab {
+        neutral: u8,
+    },
 }
 
 impl Colour {
@@ -25,10 +30,18 @@ impl Colour {
         Self::mapped(|scaled| greys.get(usize::from(scaled >> (8 - bits))).copied().unwrap_or(0))
     }
 
+    /// The usual meaning of so many samples.
+    pub fn with_samples(samples: usize) -> Result<Self> {
+        [Self::Grey, Self::Rgb, Self::Cmyk]
+            .into_iter()
+            .find(|colour| colour.samples() == samples)
+            .with_context(|| format!("{samples} colour channels are not supported"))
+    }
+
     pub fn samples(&self) -> usize {
         match self {
             Self::Grey | Self::Mapped(_) => 1,
-            Self::Rgb => 3,
+            Self::Rgb | Self::Lab { .. } => 3,
             Self::Cmyk => 4,
         }
     }
@@ -40,6 +53,11 @@ impl Colour {
             Self::Grey => pixel[0],
             Self::Mapped(greys) => greys[usize::from(pixel[0])],
             Self::Rgb => luma([pixel[0], pixel[1], pixel[2]]),
+            Self::Lab { neutral } => {
+                let [a, b] =
+                    [pixel[1], pixel[2]].map(|sample| sample.wrapping_sub(*neutral).cast_signed());
+                luma(rgb_of_lab(pixel[0], a, b))
+            }
             Self::Cmyk => times(luma([!pixel[0], !pixel[1], !pixel[2]]), !pixel[3]),
         }
     }
@@ -214,12 +232,21 @@ pub fn over_white(grey: u8, opacity: u8) -> u8 {
     !times(!grey, opacity)
 }
 
-/// The sRGB grey of a CIE lightness, with 255 for L* = 100.
-pub fn grey_of_lightness(lightness: u8) -> u8 {
-    let lightness = f64::from(lightness) / 2.55;
-    let linear =
-        if lightness > 8.0 { ((lightness + 16.0) / 116.0).powi(3) } else { lightness / 903.3 };
-    let encoded =
-        if linear > 0.003_130_8 { 1.055 * linear.powf(1.0 / 2.4) - 0.055 } else { 12.92 * linear };
-    (255.0 * encoded).round() as u8
+/// The sRGB levels of a CIELAB colour under D50, with 255 for L* = 100.
+fn rgb_of_lab(lightness: u8, a: i8, b: i8) -> [u8; 3] {
+    const FROM_XYZ: [[f32; 3]; 3] =
+        [[3.1339, -1.6169, -0.4906], [-0.9788, 1.9161, 0.0335], [0.0719, -0.2290, 1.4052]];
+    let cube = |t: f32| if t > 6.0 / 29.0 { t.powi(3) } else { 0.128_418_5 * (t - 4.0 / 29.0) };
+    let y = (f32::from(lightness) / 2.55 + 16.0) / 116.0;
+    let xyz =
+        [0.9642 * cube(y + f32::from(a) / 500.0), cube(y), 0.8252 * cube(y - f32::from(b) / 200.0)];
+    FROM_XYZ.map(|weights| {
+        let linear: f32 = weights.iter().zip(xyz).map(|(weight, value)| weight * value).sum();
+        let encoded = if linear > 0.003_130_8 {
+            1.055 * linear.powf(1.0 / 2.4) - 0.055
+        } else {
+            12.92 * linear
+        };
+        (255.0 * encoded).round() as u8
+    })
 }

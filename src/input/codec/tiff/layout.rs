@@ -7,10 +7,12 @@ use hayro_ccitt::EncodingMode;
 use image::metadata::Orientation;
 
 use crate::input::budget::checked_pixels;
-use crate::input::codec::pixels::{Alpha, Colour, PixelFormat, grey_of_lightness, luma};
+use crate::input::codec::pixels::{Alpha, Colour, PixelFormat, luma};
 
 const T4_OPTIONS: Tag = Tag::Unknown(292);
 const INK_SET: Tag = Tag::Unknown(332);
+const OLD_JPEG_OFFSET: Tag = Tag::Unknown(513);
+const OLD_JPEG: u32 = 6;
 const YCBCR: u32 = 6;
 const MAX_SAMPLES: u32 = 8;
 
@@ -65,7 +67,7 @@ impl Layout {
             (Some(other @ 3..), _) => bail!("predictor {other} is not supported"),
             _ => false,
         };
-        let layout = Self {
+        let mut layout = Self {
             width,
             height,
             orientation: first(tags, Tag::Orientation)?
@@ -83,6 +85,13 @@ impl Layout {
             luma_block,
             pixels,
         };
+        if first(tags, Tag::Compression)? == Some(OLD_JPEG) {
+            // One whole JPEG stream runs from its own offset to the end of the last strip.
+            let start = tags.get_tag_u64(OLD_JPEG_OFFSET)?;
+            let ends = layout.chunks.iter().map(|(offset, length)| offset.saturating_add(*length));
+            layout.chunks = vec![(start, ends.max().unwrap_or(0).saturating_sub(start))];
+            layout.chunk_height = height;
+        }
         layout.validate()?;
         Ok(layout)
     }
@@ -159,7 +168,12 @@ fn compression(tags: &mut IfdDecoder) -> Result<Compression> {
         3 => fax(EncodingMode::Group3_2D, false),
         4 => fax(EncodingMode::Group4, false),
         5 => Compression::Lzw,
-        6 => bail!("old-style JPEG compression is not supported: convert the file with tiffcp"),
+        OLD_JPEG if tags.find_entry(OLD_JPEG_OFFSET).is_some() => {
+            Compression::Jpeg { tables: Vec::new() }
+        }
+        OLD_JPEG => {
+            bail!("this old-style JPEG compression is not supported: convert it with tiffcp")
+        }
         7 => {
             let tables = tags.find_tag(Tag::JPEGTables)?.map(|tables| tables.into_u8_vec());
             Compression::Jpeg { tables: tables.transpose()?.unwrap_or_default() }
@@ -197,7 +211,8 @@ fn pixel_format(tags: &mut IfdDecoder, photometric: u32) -> Result<PixelFormat> 
         2 => Colour::Rgb,
         3 => palette(tags, bits)?,
         5 if first(tags, INK_SET)?.unwrap_or(1) == 1 => Colour::Cmyk,
-        8 | 9 => Colour::mapped(grey_of_lightness),
+        8 => Colour::Lab { neutral: 0 },
+        9 => Colour::Lab { neutral: 128 },
         other => bail!("photometric interpretation {other} is not supported"),
     };
     let extras = all(tags, Tag::ExtraSamples)?;

@@ -1,0 +1,78 @@
+//! JPEG 2000, as a JP2 file or a bare codestream.
+
+use anyhow::{Context, Result, anyhow};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::{Resizer, pixels::U8};
+use hayro_jpeg2000::{DecodeError, DecodeSettings, DecoderContext, Image};
+use image::GrayImage;
+
+use super::pixels::{Colour, PixelFormat};
+use super::{CUT_SHORT, Claim};
+use crate::input::budget::checked_pixels;
+
+/// The library holds whole planes of floats. A master that would take more than this is decoded
+/// without its finest wavelet level, and then enlarged to the size that it states.
+const MAX_PLANE_BYTES: u64 = 2600 << 20;
+
+pub fn decode(data: &[u8], claim: &mut Claim) -> Result<GrayImage> {
+    let stream = Jpeg2000::open(data)?;
+    claim.reserve(stream.size.0, stream.size.1, stream.scratch_bytes() + data.len() as u64)?;
+    stream.decode()
+}
+
+/// A stream whose headers have been read.
+pub struct Jpeg2000<'a> {
+    image: Image<'a>,
+    pub size: (u32, u32),
+}
+
+impl<'a> Jpeg2000<'a> {
+    pub fn open(data: &'a [u8]) -> Result<Self> {
+        let open = |target_resolution| {
+            // Only a strict decoder refuses a stream that is cut short.
+            let settings =
+                DecodeSettings { strict: true, target_resolution, ..DecodeSettings::default() };
+            Image::new(data, &settings).map_err(explain)
+        };
+        let image = open(None)?;
+        let (width, height) = (image.width(), image.height());
+        checked_pixels(width, height)?;
+        let mut stream = Self { image, size: (width, height) };
+        for factor in [2, 4] {
+            if stream.scratch_bytes() > MAX_PLANE_BYTES {
+                stream.image = open(Some((width / factor, height / factor)))?;
+            }
+        }
+        Ok(stream)
+    }
+
+    /// A plane of floats for each channel, two for the wavelet transform, and the bytes.
+    pub fn scratch_bytes(&self) -> u64 {
+        let channels =
+            u64::from(self.image.color_space().num_channels()) + u64::from(self.image.has_alpha());
+        u64::from(self.image.width()) * u64::from(self.image.height()) * (5 * channels + 8)
+    }
+
+    pub fn decode(&self) -> Result<GrayImage> {
+        let colour = Colour::with_samples(self.image.color_space().num_channels().into())?;
+        let stored =
+            self.image.decode(&mut DecoderContext::default()).map_err(explain)?.data_u8()?;
+        let pixels = PixelFormat::new(colour, self.image.has_alpha(), 8);
+        let page =
+            pixels.image(stored, self.image.width(), self.image.height()).context(CUT_SHORT)?;
+        if page.dimensions() == self.size {
+            return Ok(page);
+        }
+        let mut enlarged = GrayImage::new(self.size.0, self.size.1);
+        Resizer::new().resize_typed(
+            &TypedImageRef::<U8>::from_buffer(page.width(), page.height(), &page)?,
+            &mut TypedImage::from_buffer(self.size.0, self.size.1, &mut enlarged)?,
+            None,
+        )?;
+        Ok(enlarged)
+    }
+}
+
+fn explain(error: DecodeError) -> anyhow::Error {
+    anyhow!("JPEG 2000 data is damaged or cut short: {error}")
+}
