@@ -1,5 +1,403 @@
-//! Distances between two sets of vectors.
+//! Distances between pages under six metrics, fused over their channels, and the scan for the closest pages.
+//!
+//! What depends on one page alone (ranks, centring, unit length, the mean) is done once, by [`Measure::row`].
 
-use super::Kernel;
+use ndarray::{Array2, ArrayView2, s};
+use serde::{Deserialize, Serialize};
 
-pub(super) const KERNELS: &[Kernel] = &[];
+use super::check::{largest_difference, worst};
+use super::kernel_matrix::sample_rows;
+use super::{Device, Kernel, Neighbour, Size, Workload, cpu, require};
+use crate::Result;
+
+/// Each channel is padded with zeros to a multiple of this, which no metric notices.
+pub(super) const BLOCK: usize = 16;
+
+/// How far apart two vectors are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Metric {
+    /// The root of the summed squares of the differences.
+    Euclidean,
+    /// The summed sizes of the differences.
+    CityBlock,
+    /// One less the cosine. A vector of zeros is at 1 from everything.
+    Cosine,
+    /// One less Pearson's correlation. A constant vector is at 1 from everything.
+    Correlation,
+    /// One less the correlation of the ranks, which ties share.
+    Spearman,
+    /// `mean(z^2 + z^4 + z^6)`, with `y` the query less the page and `z = y - mean(y) sqrt|y|`.
+    Moment,
+}
+
+/// How the distances of several channels become one.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fusion {
+    /// Their product, which does not depend on their scales.
+    #[default]
+    Product,
+    /// Their sum.
+    Sum,
+    /// Their mean.
+    Mean,
+    /// The least of them.
+    Minimum,
+}
+
+impl Fusion {
+    /// Takes in the distance of the channel at `index`.
+    #[inline(always)]
+    pub(super) fn join(self, so_far: f32, index: usize, distance: f32) -> f32 {
+        let joined = match self {
+            _ if index == 0 => distance,
+            Self::Product => so_far * distance,
+            Self::Sum => so_far + distance,
+            Self::Mean => so_far + (distance - so_far) / (index + 1) as f32,
+            Self::Minimum => so_far.min(distance),
+        };
+        joined.min(f32::MAX)
+    }
+}
+
+/// One channel's place in a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Part {
+    /// Its metric.
+    pub metric: Metric,
+    /// Where its values start.
+    pub start: usize,
+    /// How many values it has, before padding.
+    pub length: usize,
+}
+
+impl Part {
+    /// Where its padding ends. For the moment distance, the mean of its values follows there.
+    pub(super) fn end(self) -> usize {
+        self.start + self.length.next_multiple_of(BLOCK)
+    }
+}
+
+/// The distance between two pages: a metric for each channel, and their fusion.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Measure {
+    parts: Vec<Part>,
+    fusion: Fusion,
+    width: usize,
+}
+
+impl Measure {
+    /// Lays out channels, each given by its metric and its number of values.
+    pub fn new(channels: impl IntoIterator<Item = (Metric, usize)>, fusion: Fusion) -> Self {
+        let mut width = 0;
+        let part = |(metric, length)| {
+            let part = Part { metric, start: width, length };
+            width = part.end() + if metric == Metric::Moment { BLOCK } else { 0 };
+            part
+        };
+        Self { parts: channels.into_iter().map(part).collect(), fusion, width }
+    }
+
+    /// The channels.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    /// The fusion.
+    pub fn fusion(&self) -> Fusion {
+        self.fusion
+    }
+
+    /// The length of a row.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The row that stands for a page, given each channel's values.
+    pub fn row(&self, channels: impl IntoIterator<Item = Vec<f64>>) -> Vec<f32> {
+        let mut row = vec![0.0; self.width];
+        for (part, mut values) in self.parts.iter().zip(channels) {
+            match part.metric {
+                Metric::Euclidean | Metric::CityBlock => {}
+                Metric::Cosine => values = unit(values),
+                Metric::Correlation => values = unit(centred(values)),
+                Metric::Spearman => values = unit(centred(ranks(&values))),
+                Metric::Moment => row[part.end()] = mean(&values) as f32,
+            }
+            row[part.start..][..part.length]
+                .iter_mut()
+                .zip(values)
+                .for_each(|(stored, value)| *stored = value as f32);
+        }
+        row
+    }
+
+    fn validate(&self, queries: ArrayView2<f32>, rows: ArrayView2<f32>) -> Result<()> {
+        let has_values = !self.parts.is_empty() && self.parts.iter().all(|part| part.length > 0);
+        require(has_values && [queries.ncols(), rows.ncols()] == [self.width; 2], || {
+            format!(
+                "distances needs values in each channel and rows {} long, but got {:?} and {:?}",
+                self.width,
+                queries.shape(),
+                rows.shape()
+            )
+        })
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// Equal values give zeros, which subtracting their rounded mean would not.
+fn centred(values: Vec<f64>) -> Vec<f64> {
+    let first = values[0];
+    let offsets: Vec<f64> = values.into_iter().map(|value| value - first).collect();
+    let mean = mean(&offsets);
+    offsets.into_iter().map(|offset| offset - mean).collect()
+}
+
+fn unit(values: Vec<f64>) -> Vec<f64> {
+    let length = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+    let scale = if length > 0.0 { length.recip() } else { 0.0 };
+    values.into_iter().map(|value| value * scale).collect()
+}
+
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_unstable_by(|&a, &b| values[a].total_cmp(&values[b]));
+    let (mut ranks, mut below) = (vec![0.0; values.len()], 0);
+    for tied in order.chunk_by(|&a, &b| values[a] == values[b]) {
+        tied.iter().for_each(|&index| ranks[index] = below as f64 + tied.len() as f64 / 2.0);
+        below += tied.len();
+    }
+    ranks
+}
+
+/// A row and its distance from a query.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Near {
+    /// The row's index.
+    pub row: u32,
+    /// The fused distance.
+    pub distance: f32,
+}
+
+/// A distance as an integer that is larger for a closer row, which lets the scan of dot products choose the best.
+#[inline(always)]
+pub(super) fn closeness(distance: f32) -> i32 {
+    -(distance.abs().to_bits() as i32)
+}
+
+impl From<Neighbour> for Near {
+    fn from(Neighbour { row, dot }: Neighbour) -> Self {
+        Self { row, distance: f32::from_bits(dot.unsigned_abs()) }
+    }
+}
+
+impl Device {
+    /// The distance from each query to each row. Both come from [`Measure::row`].
+    pub fn distances(
+        &self,
+        queries: ArrayView2<f32>,
+        rows: ArrayView2<f32>,
+        measure: &Measure,
+    ) -> Result<Array2<f32>> {
+        let mut distances = Array2::zeros((queries.nrows(), rows.nrows()));
+        for (query, found) in
+            self.closest(queries, rows, measure, &[], rows.nrows())?.into_iter().enumerate()
+        {
+            found
+                .into_iter()
+                .for_each(|near| distances[[query, near.row as usize]] = near.distance);
+        }
+        Ok(distances)
+    }
+
+    /// For each query, the `k` closest rows: best first, and the lowest row first on a tie. Rows listed in `skipped`,
+    /// which is sorted, are left out. Queries and rows come from [`Measure::row`].
+    pub fn closest(
+        &self,
+        queries: ArrayView2<f32>,
+        rows: ArrayView2<f32>,
+        measure: &Measure,
+        skipped: &[u32],
+        k: usize,
+    ) -> Result<Vec<Vec<Near>>> {
+        measure.validate(queries, rows)?;
+        require(skipped.is_sorted() && u32::try_from(rows.nrows()).is_ok(), || {
+            "distances needs fewer than 2^32 rows, and the skipped ones in order".into()
+        })?;
+        let k = k.min(rows.nrows());
+        if k == 0 || queries.is_empty() {
+            return Ok(vec![Vec::new(); queries.nrows()]);
+        }
+        let (queries, rows) = (queries.as_standard_layout(), rows.as_standard_layout());
+        let found =
+            cpu::distances::closest(&self.cpu, queries.view(), rows.view(), measure, skipped, k);
+        Ok(found.into_iter().map(|found| found.into_iter().map(Near::from).collect()).collect())
+    }
+}
+
+fn formula(metric: Metric, query: &[f64], page: &[f64]) -> f64 {
+    let y: Vec<f64> = query.iter().zip(page).map(|(a, b)| a - b).collect();
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let after = |metric, change: &dyn Fn(&[f64], f64) -> f64| {
+        let [query, page] = [query, page]
+            .map(|values| values.iter().map(|&value| change(values, value)).collect::<Vec<_>>());
+        formula(metric, &query, &page)
+    };
+    match metric {
+        Metric::Euclidean => dot(&y, &y).sqrt(),
+        Metric::CityBlock => y.iter().map(|y| y.abs()).sum(),
+        Metric::Cosine => {
+            1.0 - dot(query, page) / (dot(query, query) * dot(page, page)).sqrt().max(1e-12)
+        }
+        Metric::Correlation => after(Metric::Cosine, &|all, value| value - mean(all)),
+        Metric::Spearman => after(Metric::Cosine, &|all, value| {
+            all.iter().map(|other| f64::from(value.total_cmp(other) as i8)).sum()
+        }),
+        Metric::Moment => {
+            let centre = mean(&y);
+            mean(
+                &y.iter()
+                    .map(|y| y - centre * y.abs().sqrt())
+                    .map(|z| z.powi(2) + z.powi(4) + z.powi(6))
+                    .collect::<Vec<_>>(),
+            )
+        }
+    }
+}
+
+/// Pages as their channels' values end to end, and as the rows that stand for them.
+struct Pages {
+    values: Array2<f64>,
+    rows: Array2<f32>,
+}
+
+impl Pages {
+    /// Values are eighths, so that ranks tie, and every 29th page is all zeros.
+    fn new(seed: u64, count: usize, measure: &Measure) -> Self {
+        let mut values = sample_rows(seed, count, measure.width)
+            .mapv(|value| f64::from(value * 8.0).floor() / 8.0);
+        values.slice_mut(s![count.min(3)..;29, ..]).fill(0.0);
+        let mut pages = Self { values, rows: Array2::zeros((count, measure.width)) };
+        for page in 0..count {
+            let row = measure.row(measure.parts.iter().map(|&part| pages.channel(page, part)));
+            pages.rows.row_mut(page).assign(&ndarray::aview1(&row));
+        }
+        pages
+    }
+
+    fn channel(&self, page: usize, part: Part) -> Vec<f64> {
+        self.values.slice(s![page, part.start..part.start + part.length]).to_vec()
+    }
+
+    fn distance(&self, query: usize, pages: &Self, page: usize, measure: &Measure) -> f64 {
+        let each = measure.parts.iter().map(|&part| {
+            formula(part.metric, &self.channel(query, part), &pages.channel(page, part))
+        });
+        match measure.fusion {
+            Fusion::Product => each.product(),
+            Fusion::Sum => each.sum(),
+            Fusion::Mean => mean(&each.collect::<Vec<_>>()),
+            Fusion::Minimum => each.fold(f64::INFINITY, f64::min),
+        }
+    }
+}
+
+/// How far one query's list is from the formula's distances for its own rows, and from the formula's best. Distances
+/// above 1 are compared by their ratio.
+fn error(found: &[Near], exact: &[f64], skipped: &[u32], k: usize) -> f64 {
+    let mut best: Vec<f64> = (0..)
+        .zip(exact)
+        .filter(|(row, _)| !skipped.contains(row))
+        .map(|(_, exact)| exact.ln_1p())
+        .collect();
+    best.sort_by(f64::total_cmp);
+    let own: Vec<f64> = found.iter().map(|near| exact[near.row as usize].ln_1p()).collect();
+    let listed: Vec<f64> = found.iter().map(|near| f64::from(near.distance).ln_1p()).collect();
+    let in_order = found.is_sorted_by(|a, b| (a.distance, a.row) < (b.distance, b.row));
+    let is_sound = in_order && found.iter().all(|near| !skipped.contains(&near.row));
+    largest_difference(&listed, &own)
+        .max(largest_difference(&listed, best.iter().take(k)))
+        .max(f64::from(!is_sound))
+}
+
+fn check(device: &Device) -> Result<f64> {
+    use Metric::{CityBlock, Correlation, Cosine, Euclidean, Moment, Spearman};
+    let cases = [
+        (vec![(Euclidean, 1)], Fusion::Sum, (3, 4100, 9)),
+        (vec![(Cosine, 5)], Fusion::Sum, (1, 0, 1)),
+        (vec![(Moment, 968), (Moment, 17)], Fusion::Product, (5, 70, 70)),
+        (vec![(Cosine, 486), (Spearman, 33)], Fusion::Product, (4, 67, 100)),
+        (vec![(CityBlock, 16), (Correlation, 31), (Euclidean, 100)], Fusion::Mean, (67, 35, 3)),
+        (vec![(Correlation, 3), (Moment, 2)], Fusion::Minimum, (1, 1300, 600)),
+        (vec![(CityBlock, 70), (Spearman, 1)], Fusion::Sum, (2, 3, 2)),
+    ];
+    worst(cases, |(channels, fusion, (count, row_count, k))| {
+        let measure = Measure::new(channels, fusion);
+        let (queries, pages) = (Pages::new(1, count, &measure), Pages::new(2, row_count, &measure));
+        let skipped: Vec<_> = (1..row_count as u32).step_by(31).collect();
+        let found =
+            device.closest(queries.rows.view(), pages.rows.view(), &measure, &skipped, k)?;
+        worst(0..count, |query| {
+            let exact: Vec<_> = (0..row_count)
+                .map(|page| queries.distance(query, &pages, page, &measure))
+                .collect();
+            Ok(error(&found[query], &exact, &skipped, k))
+        })
+    })
+}
+
+fn workload(size: Size) -> Workload {
+    let (count, rows) = (size.pick(1, 256), 10_000);
+    let measure = Measure::new([(Metric::Moment, 968), (Metric::Moment, 780)], Fusion::Product);
+    let bytes = 4 * (count + rows) * measure.width;
+    Workload::new(
+        format!("{count} x 1748 among {rows}, moment, best 100"),
+        (count * rows, "comparisons"),
+        (Pages::new(1, count, &measure), Pages::new(2, rows, &measure), measure),
+        |device, (queries, pages, measure)| {
+            device.closest(queries.rows.view(), pages.rows.view(), measure, &[], 100)
+        },
+        |(queries, pages, measure), found| {
+            let exact: Vec<_> = (0..pages.rows.nrows())
+                .map(|page| queries.distance(0, pages, page, measure))
+                .collect();
+            error(&found[0], &exact, &[], 100)
+        },
+    )
+    .costing(0, bytes)
+}
+
+pub(super) const KERNELS: &[Kernel] =
+    &[Kernel { name: "distances", tolerance: 1e-5, check, workload }];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_metric_gives_what_can_be_worked_out_on_paper() {
+        let distance = |metric, a: [f64; 4], b: [f64; 4]| {
+            let measure = Measure::new([(metric, 4)], Fusion::Product);
+            let [a, b] = [a, b].map(|values| {
+                Array2::from_shape_vec((1, measure.width), measure.row([values.to_vec()])).unwrap()
+            });
+            Device::cpu().distances(a.view(), b.view(), &measure).unwrap()[[0, 0]]
+        };
+        assert_eq!(distance(Metric::Euclidean, [3.0, 0.0, 1.0, 1.0], [0.0, 4.0, 1.0, 1.0]), 5.0);
+        assert_eq!(distance(Metric::CityBlock, [3.0, 0.0, 1.0, 1.0], [0.0, 4.0, 1.0, 1.0]), 7.0);
+        assert_eq!(distance(Metric::Cosine, [1.0; 4], [7.0, 0.0, 0.0, 0.0]), 0.5);
+        assert_eq!(distance(Metric::Correlation, [1.0, 1.0, 3.0, 3.0], [9.0, 9.0, 5.0, 5.0]), 2.0);
+        assert_eq!(distance(Metric::Correlation, [0.1; 4], [0.1; 4]), 1.0);
+        assert_eq!(distance(Metric::Spearman, [1.0, 1.0, 3.0, 3.0], [0.0, 0.0, 50.0, 50.0]), 0.0);
+        // y is 4, 0, 0, 0 with mean 1, so z is 2, 0, 0, 0.
+        assert_eq!(
+            distance(Metric::Moment, [4.0, 0.0, 0.0, 0.0], [0.0; 4]),
+            (4.0 + 16.0 + 64.0) / 4.0
+        );
+    }
+}
