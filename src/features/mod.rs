@@ -26,6 +26,30 @@ use crate::compute::{Descriptor, Device, Vocabulary};
 pub enum Feature {
     /// Gradient patches along the ink's edge, aggregated against learned words.
     Vlad(vlad::Vlad),
+    /// Counts of local binary patterns.
+    Lbp(texture::Lbp),
+    /// Counts of the sign and the magnitude patterns.
+    Clbp(texture::Clbp),
+    /// Summed variance for each local binary pattern.
+    Lbpv(texture::Lbpv),
+    /// Local binary patterns on two rings at once.
+    LbpColumns(texture::LbpColumns),
+    /// Oriented basic image features.
+    Obif(texture::Obif),
+    /// Oriented basic image features at two scales at once.
+    ObifColumns(texture::ObifColumns),
+    /// Lengths of the runs of ink and of paper.
+    RunLengths(texture::RunLengths),
+    /// Directions of the ink's edge.
+    EdgeDirection(texture::EdgeDirection),
+    /// Pairs of directions of the ink's edge.
+    EdgeHinge(texture::EdgeHinge),
+    /// Pairs of directions of the contour.
+    Hinge(texture::Hinge),
+    /// Changes in the pairs of directions of the contour.
+    DeltaHinge(texture::DeltaHinge),
+    /// Chords of the contour.
+    Cold(texture::Cold),
 }
 
 impl std::ops::Deref for Feature {
@@ -33,9 +57,31 @@ impl std::ops::Deref for Feature {
 
     fn deref(&self) -> &Self::Target {
         match self {
-            Self::Vlad(vlad) => vlad,
+            Self::Vlad(feature) => feature,
+            Self::Lbp(feature) => feature,
+            Self::Clbp(feature) => feature,
+            Self::Lbpv(feature) => feature,
+            Self::LbpColumns(feature) => feature,
+            Self::Obif(feature) => feature,
+            Self::ObifColumns(feature) => feature,
+            Self::RunLengths(feature) => feature,
+            Self::EdgeDirection(feature) => feature,
+            Self::EdgeHinge(feature) => feature,
+            Self::Hinge(feature) => feature,
+            Self::DeltaHinge(feature) => feature,
+            Self::Cold(feature) => feature,
         }
     }
+}
+
+/// A setting whose value is impossible.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{key}` {problem}")]
+pub struct Fault {
+    /// The setting's name.
+    pub key: &'static str,
+    /// What is wrong, and what would be right.
+    pub problem: String,
 }
 
 /// A page that waits for the device.
@@ -60,11 +106,18 @@ impl Staged {
 
 /// The steps from a prepared page to its values.
 pub trait Extract: Sync {
+    /// Refuses settings that their types let through. The other methods expect a feature that has passed.
+    fn validate(&self) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// The number of values that it gives a page.
     fn length(&self) -> usize;
 
     /// Does the CPU's part of one page. It must not use rayon: the thread holds a share of the reader's memory.
-    fn stage(&self, page: Arc<GrayImage>) -> Staged;
+    fn stage(&self, page: Arc<GrayImage>) -> Staged {
+        Staged { views: vec![View::new(page, Vec::new())], ..Staged::default() }
+    }
 
     /// The descriptor of each vocabulary that it learns.
     fn descriptors(&self) -> Vec<Descriptor> {

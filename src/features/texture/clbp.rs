@@ -1,0 +1,53 @@
+//! Completed LBP (Guo, Zhang and Zhang 2010): raw counts of the sign labels, then of the magnitude labels.
+//!
+//! A magnitude pattern says which points of the ring differ from its centre by the page's mean difference or more.
+//! As in the thesis's 486 values, there is no centre part.
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::{images, rows, scaled, validate_ring};
+use crate::Result;
+use crate::compute::lbp::{Patterns, Ring};
+use crate::compute::{Device, Vocabulary};
+use crate::features::{Extract, Fault, Staged};
+
+/// Settings of CLBP.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Clbp(pub Ring);
+
+impl Extract for Clbp {
+    fn validate(&self) -> Result<(), Fault> {
+        validate_ring(self.0)
+    }
+
+    fn length(&self) -> usize {
+        Patterns::Completed(self.0).bins()
+    }
+
+    fn extract(
+        &self,
+        device: &Device,
+        _: &[Vocabulary],
+        pages: &[&Staged],
+        _: bool,
+    ) -> Result<Vec<Array2<f32>>> {
+        Ok(rows(device.lbp(&images(pages), &[Patterns::Completed(self.0)])?, |counts| {
+            scaled(counts, 1.0)
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::drawn::{described, spikes};
+
+    #[test]
+    fn ink_is_seen_in_the_magnitudes_though_not_in_the_signs() {
+        // The dot has every sign (label 13) and every magnitude (15 + 13). The pixel after it lacks
+        // the sign on its left (code 11, label 9), and has only that magnitude (code 4, label 15 + 4).
+        let found = described("clbp = { points = 4, radius = 1 }", &["....", ".#..", "...."]);
+        assert_eq!(spikes(&found), [(9, 1.0), (13, 1.0), (15 + 4, 1.0), (15 + 13, 1.0)]);
+    }
+}
