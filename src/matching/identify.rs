@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::classify::Classifier;
 use super::records::Narrowed;
 use super::{Query, Records, search};
 use crate::compute::Device;
@@ -21,7 +22,8 @@ pub struct Candidate {
 
 /// The `top` likeliest writers for each query, best first. `writers` gives the enrolled rows their labels.
 ///
-/// A writer scores as their nearest page does. A query's own row is no evidence, and is left out.
+/// The method's head scores them; without one, a writer scores as their nearest page does.
+/// A query's own row is no evidence, and is left out.
 pub fn identify(
     model: &Model,
     device: &Device,
@@ -41,6 +43,10 @@ pub fn identify(
     };
     let enrolled =
         Narrowed { records, skipped: (0..records.rows() as u32).filter(is_skipped).collect() };
+    if let Some(head) = &model.method().head {
+        return Classifier { head, model, device, enrolled: &enrolled, writer_of: &writer_of }
+            .candidates(queries, top);
+    }
 
     let rankings = search(model, device, &enrolled, queries, pages_that_hold(writers, top) + 1)?;
     let candidates = rankings.into_iter().zip(queries).map(|(hits, query)| {

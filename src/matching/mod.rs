@@ -1,5 +1,7 @@
 //! Ranking stored pages, and the writers behind them, for a query.
 
+mod classify;
+mod direction;
 mod identify;
 mod records;
 mod rerank;

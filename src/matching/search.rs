@@ -1,17 +1,20 @@
 //! The nearest pages: scan short codes, rescore a shortlist, re-rank the best of it.
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView1, ArrayView2};
 use rayon::prelude::*;
 
 use super::records::{live_rows, vectors};
-use super::similarity::gather;
+use super::similarity::{gather, score};
 use super::{Records, rerank, similarities};
 use crate::Result;
 use crate::compute::Device;
-use crate::method::{Model, Record};
+use crate::compute::distances::Near;
+use crate::method::{Layout, Model, Record};
 
 /// The rows that short codes pick for rescoring. A gallery of no more is scored in full.
 const SHORTLIST: usize = 4096;
+/// Rows asked for beyond those wanted, so that a tie at the end is seldom cut short.
+const SPARE: usize = 8;
 /// Queries, and bytes of stored vectors, that are compared at a time.
 const QUERIES_AT_ONCE: usize = 1024;
 const BYTES_AT_ONCE: usize = 32 << 20;
@@ -89,7 +92,7 @@ impl Searcher<'_> {
         )
         .expect("a code a row");
         let shortlists = self.device.scan(
-            gather(&codes, &(0..code_bytes)).view(),
+            gather(&codes, code_bytes).view(),
             stored,
             records.skipped(),
             shortlist + 1,
@@ -106,12 +109,10 @@ impl Searcher<'_> {
     fn best_of(&self, queries: &[Query], rows: &[usize], kept: usize) -> Result<Vec<Vec<Hit>>> {
         let mut rankings = vec![Vec::new(); queries.len()];
         for rows in rows.chunks((BYTES_AT_ONCE / self.model.vector_bytes()).max(1)) {
-            let scores = self.score(queries, rows)?;
-            rankings.par_iter_mut().zip(queries).enumerate().try_for_each(
-                |(index, (hits, query))| {
-                    let found =
-                        rows.iter().zip(scores.row(index)).map(|(&row, &score)| Hit { row, score });
-                    hits.extend(found.filter(|hit| Some(hit.row) != query.own_row));
+            let found = self.contenders(queries, rows, kept.saturating_add(1))?;
+            rankings.par_iter_mut().zip(queries).zip(found).try_for_each(
+                |((hits, query), found)| {
+                    hits.extend(found.into_iter().filter(|hit| Some(hit.row) != query.own_row));
                     keep_best(hits, kept, self.records)
                 },
             )?;
@@ -119,10 +120,41 @@ impl Searcher<'_> {
         Ok(rankings)
     }
 
-    fn score(&self, queries: &[Query], rows: &[usize]) -> Result<ndarray::Array2<f32>> {
-        let queries: Vec<&[u8]> = queries.iter().map(|query| &query.record.vector[..]).collect();
-        similarities(self.model, self.device, &queries, &vectors(self.records, rows)?)
+    /// For each query, at least its `wanted` best of `rows`, and all that tie with those.
+    fn contenders(
+        &self,
+        queries: &[Query],
+        rows: &[usize],
+        wanted: usize,
+    ) -> Result<Vec<Vec<Hit>>> {
+        let Layout::Channels(measure) = &self.model.layout else {
+            let hits = |scores: ArrayView1<f32>| {
+                rows.iter().zip(scores).map(|(&row, &score)| Hit { row, score }).collect()
+            };
+            return Ok(self.score(queries, rows)?.outer_iter().map(hits).collect());
+        };
+        let bytes = self.model.vector_bytes();
+        let (asked, stored) =
+            (gather(&vectors_of(queries), bytes), gather(&vectors(self.records, rows)?, bytes));
+        let closest = |k| self.device.closest(asked.view(), stored.view(), measure, &[], k);
+        let mut found = closest(wanted.saturating_add(SPARE))?;
+        let may_cut_a_tie = |list: &Vec<Near>| {
+            list.len() < rows.len() && list[wanted - 1].distance == list[list.len() - 1].distance
+        };
+        if found.iter().any(may_cut_a_tie) {
+            found = closest(rows.len())?;
+        }
+        let hit = |near: Near| Hit { row: rows[near.row as usize], score: score(near.distance) };
+        Ok(found.into_iter().map(|list| list.into_iter().map(hit).collect()).collect())
     }
+
+    fn score(&self, queries: &[Query], rows: &[usize]) -> Result<ndarray::Array2<f32>> {
+        similarities(self.model, self.device, &vectors_of(queries), &vectors(self.records, rows)?)
+    }
+}
+
+pub(super) fn vectors_of<'a>(queries: &[Query<'a>]) -> Vec<&'a [u8]> {
+    queries.iter().map(|query| &query.record.vector[..]).collect()
 }
 
 /// Sorts the best first and keeps `kept` of them. Only rows that tie are asked for their keys.

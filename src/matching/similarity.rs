@@ -1,49 +1,67 @@
 //! How alike the vectors of a model are, before any re-ranking.
 
-use std::ops::Range;
+use ndarray::{Array2, s};
+use rayon::prelude::*;
 
-use ndarray::{Array2, ArrayView2};
-
+use super::direction::cosines;
+use crate::Result;
 use crate::compute::Device;
-use crate::method::{Model, Stored};
-use crate::{Error, Result};
+use crate::compute::distances::Part;
+use crate::method::{Layout, Model};
 
 /// The similarity of each vector of `a` to each of `b`, of shape (a, b). Higher is more alike.
+///
+/// For a lone whitened channel it is the cosine. For any other method it is the fused distance, negated.
 pub fn similarities(
     model: &Model,
     device: &Device,
     a: &[&[u8]],
     b: &[&[u8]],
 ) -> Result<Array2<f32>> {
-    match &model.layout.channels[..] {
-        [(Stored::Bytes, place)] => {
-            cosines(device, gather(a, place).view(), gather(b, place).view())
+    let bytes = model.vector_bytes();
+    match &model.layout {
+        Layout::Direction { .. } => {
+            cosines(device, gather(a, bytes).view(), gather(b, bytes).view())
         }
-        _ => Err(Error::Invalid("only a single whitened channel can be searched".into())),
+        Layout::Channels(measure) => Ok(device
+            .distances(gather(a, bytes).view(), gather(b, bytes).view(), measure)?
+            .mapv_into(score)),
     }
 }
 
-/// One channel of each vector, as the rows of a matrix.
-pub(super) fn gather<T: bytemuck::Pod>(vectors: &[&[u8]], place: &Range<usize>) -> Array2<T> {
-    let mut values = vec![T::zeroed(); vectors.len() * place.len() / size_of::<T>()];
-    for (row, vector) in
-        bytemuck::cast_slice_mut::<T, u8>(&mut values).chunks_exact_mut(place.len()).zip(vectors)
-    {
-        row.copy_from_slice(&vector[place.clone()]);
-    }
-    Array2::from_shape_vec((vectors.len(), place.len() / size_of::<T>()), values)
-        .expect("sized to fit")
+/// The score of a distance.
+pub(super) fn score(distance: f32) -> f32 {
+    0.0 - distance
 }
 
-fn cosines(device: &Device, a: ArrayView2<i8>, b: ArrayView2<i8>) -> Result<Array2<f32>> {
-    let inverse_lengths = |rows: ArrayView2<i8>| -> Vec<f32> {
-        let squares = rows.outer_iter().map(|row| {
-            row.fold(0, |sum, &value| sum + i32::from(i16::from(value) * i16::from(value)))
-        });
-        squares.map(|square| (square.max(1) as f32).sqrt().recip()).collect()
-    };
-    let (dots, of_a, of_b) = (device.dots(a, b)?, inverse_lengths(a), inverse_lengths(b));
-    Ok(Array2::from_shape_fn(dots.dim(), |(i, j)| {
-        (dots[[i, j]] as f32 * (of_a[i] * of_b[j])).min(1.0)
-    }))
+/// Each channel of some vectors, with a row for each vector.
+pub(super) fn channels(model: &Model, vectors: &[&[u8]]) -> Vec<Array2<f32>> {
+    match &model.layout {
+        &Layout::Direction { length } => {
+            vec![
+                gather::<i8>(vectors, model.vector_bytes()).slice(s![.., ..length]).mapv(f32::from),
+            ]
+        }
+        Layout::Channels(measure) => {
+            let channel = |part: &Part| {
+                let values: Vec<&[u8]> =
+                    vectors.iter().map(|vector| &vector[4 * part.start..]).collect();
+                gather(&values, 4 * part.length)
+            };
+            measure.parts().iter().map(channel).collect()
+        }
+    }
+}
+
+/// The first `bytes` of each vector, as the rows of a matrix.
+pub(super) fn gather<T: bytemuck::Pod>(vectors: &[&[u8]], bytes: usize) -> Array2<T> {
+    /// Fewer bytes than this do not repay a thread.
+    const BYTES_A_THREAD: usize = 1 << 20;
+    let length = bytes / size_of::<T>();
+    let mut values = bytemuck::zeroed_vec(vectors.len() * length);
+    let rows =
+        bytemuck::cast_slice_mut::<T, u8>(&mut values).par_chunks_exact_mut(bytes).zip(vectors);
+    rows.with_min_len(BYTES_A_THREAD / bytes + 1)
+        .for_each(|(row, vector)| row.copy_from_slice(&vector[..bytes]));
+    Array2::from_shape_vec((vectors.len(), length), values).expect("sized to fit")
 }

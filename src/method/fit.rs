@@ -3,13 +3,16 @@
 //! Pages are taken in the order of their lots. The first few are held as images while vocabularies are
 //! learned from them; the rest stream through, and only their values are kept for the normalisers.
 
+use ndarray::CowArray;
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
+use rayon::prelude::*;
 
 use super::model::{Extracted, Learned, extract};
-use super::normalise::Normaliser;
+use super::normalise::{Normaliser, Teacher};
 use super::stream::{Batch, Stream, Waiting, channel_of};
-use super::{Method, Model, Outcome, Pages, Run, Scans};
+use super::{Extractions, Method, Model, Outcome, Pages, Run, Scans};
+use crate::compute::Device;
 use crate::input::Source;
 use crate::{Error, Result};
 
@@ -56,8 +59,7 @@ impl Model {
 
     /// As [`Self::fit`], for pages from anywhere.
     pub fn fit_pages(method: &Method, pages: &dyn Pages, run: &Run) -> Result<Fitted, FitError> {
-        let mut order: Vec<usize> = (0..pages.count()).collect();
-        order.sort_by_cached_key(|&index| pages.lot(index, run.seed));
+        let order = by_lot(pages, run.seed);
         run.progress.begin("fitting", order.len().min(method.sample()));
         let mut sample = Sample {
             stream: Stream { method, pages, run },
@@ -65,7 +67,7 @@ impl Model {
             settled: Vec::new(),
             extracted: Vec::new(),
         };
-        let mut learned = sample.learn_vocabularies()?;
+        let learned = sample.learn_vocabularies()?;
         sample.read_rest(&learned)?;
         let Sample { mut settled, extracted, .. } = sample;
         if extracted.is_empty() {
@@ -73,30 +75,44 @@ impl Model {
             return Err(FitError::NoWriting(settled));
         }
 
+        let model = Self::with_normalisers(method, learned, &extracted, run.device)?;
+        let records = extracted.par_chunks(CHUNK).map(|pages| model.records(run.device, pages));
+        settled.extend(records.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        run.progress.finish();
+        Ok(Fitted { model, outcomes: settled })
+    }
+
+    /// Completes a model by fitting each channel's normalisers, one after another, on the values of a sample.
+    pub(super) fn with_normalisers(
+        method: &Method,
+        mut learned: Vec<Learned>,
+        sample: &[Extracted],
+        device: &Device,
+    ) -> Result<Self> {
         for (number, (channel, learned)) in method.channels.iter().zip(&mut learned).enumerate() {
-            let mut values: Vec<_> = extracted
-                .iter()
-                .map(|page| ndarray::CowArray::from(page.channels[number].view()))
-                .collect();
+            let mut values: Vec<_> =
+                sample.iter().map(|page| CowArray::from(page.channels[number].view())).collect();
             for &step in &channel.normalise {
                 if let Some(previous) = learned.normalisers.last() {
                     for page in &mut values {
                         let mut rows = page.to_owned();
-                        previous.apply(run.device, &mut rows)?;
+                        previous.apply(device, &mut rows)?;
                         *page = rows.into();
                     }
                 }
                 let views: Vec<_> = values.iter().map(|page| page.view()).collect();
-                learned.normalisers.push(Normaliser::fit(step, run.device, &views)?);
+                learned.normalisers.push(Normaliser::new(step, Teacher::Sample(device, &views))?);
             }
         }
-        let model = Self::new(method.clone(), learned, extracted.len());
-        for pages in extracted.chunks(CHUNK) {
-            settled.extend(model.records(run.device, pages)?);
-        }
-        run.progress.finish();
-        Ok(Fitted { model, outcomes: settled })
+        Ok(Self::new(method.clone(), learned, sample.len()))
     }
+}
+
+/// The indices of `pages`, those to fit on first.
+pub(super) fn by_lot(pages: &dyn Pages, seed: u64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..pages.count()).collect();
+    order.sort_by_cached_key(|&index| pages.lot(index, seed));
+    order
 }
 
 /// The sample, as far as it has been read.
@@ -110,9 +126,8 @@ struct Sample<'a> {
 impl Sample<'_> {
     fn learn_vocabularies(&mut self) -> Result<Vec<Learned>> {
         let Stream { method, run, .. } = self.stream;
-        let mut learned: Vec<Learned> =
-            method.channels.iter().map(|_| Learned::default()).collect();
-        if method.channels.iter().all(|channel| channel.feature.descriptors().is_empty()) {
+        let mut learned = Learned::nothing(method);
+        if Extractions::can_serve(method) {
             return Ok(learned);
         }
         let held = self.hold_first_pages()?;

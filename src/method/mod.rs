@@ -3,8 +3,10 @@
 //! A [`Method`] is a file of settings. [`Model::fit`] learns from a bounded sample of pages whatever the
 //! method leaves open, and [`Model::encode`] then turns any page into a [`Record`].
 
+mod extractions;
 mod file;
 mod fit;
+mod head;
 mod inspect;
 mod model;
 mod normalise;
@@ -13,15 +15,19 @@ mod record;
 mod storage;
 mod stream;
 mod tensors;
+mod whitened;
 
-pub use file::{Channel, Method, Metric};
+pub(crate) use extractions::Extractions;
+pub use file::{Channel, Method};
 pub use fit::{FitError, Fitted};
+pub(crate) use head::Enrolled;
+pub use head::{Head, SvmHead};
 pub use inspect::{Inspection, inspect};
 pub use model::{Model, Outcome};
 pub use normalise::Normalise;
 pub use pages::{Pages, Scans};
+pub(crate) use record::Layout;
 pub use record::Record;
-pub(crate) use record::{Layout, Stored};
 
 use crate::compute::Device;
 use crate::progress::Progress;

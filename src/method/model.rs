@@ -39,6 +39,13 @@ pub(super) struct Learned {
     pub normalisers: Vec<Normaliser>,
 }
 
+impl Learned {
+    /// What each channel of a method starts with.
+    pub fn nothing(method: &Method) -> Vec<Self> {
+        method.channels.iter().map(|_| Self::default()).collect()
+    }
+}
+
 /// A page's values before they are normalised: a matrix for each channel.
 pub(super) struct Extracted {
     pub index: usize,

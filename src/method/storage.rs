@@ -6,7 +6,7 @@ use std::path::Path;
 use ndarray::{Axis, Ix3, aview1};
 
 use super::model::Learned;
-use super::normalise::Normaliser;
+use super::normalise::{Normaliser, Teacher};
 use super::tensors::{TensorReader, TensorWriter};
 use super::{Channel, Method, Model};
 use crate::compute::{Projection, Vocabulary};
@@ -98,11 +98,9 @@ fn read_channel(tensors: &TensorReader, number: usize, channel: &Channel) -> Res
                 codebooks.outer_iter().map(|codebook| codebook.to_owned()).collect(),
             ))
         });
-    let normalisers = channel
-        .normalise
-        .iter()
-        .enumerate()
-        .map(|(index, &step)| Normaliser::read(step, tensors, &normaliser_name(number, index)));
+    let normalisers = channel.normalise.iter().enumerate().map(|(index, &step)| {
+        Normaliser::new(step, Teacher::File(tensors, &normaliser_name(number, index)))
+    });
     Ok(Learned {
         vocabularies: vocabularies.collect::<Result<_>>()?,
         normalisers: normalisers.collect::<Result<_>>()?,

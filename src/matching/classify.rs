@@ -1,0 +1,99 @@
+//! Identification by a method's head, trained on the enrolled pages when it is needed.
+
+use std::collections::HashMap;
+
+use super::records::{live_rows, vectors};
+use super::search::vectors_of;
+use super::similarity::channels;
+use super::{Candidate, Query, Records, search};
+use crate::Result;
+use crate::compute::Device;
+use crate::method::{Enrolled, Head, Model};
+
+/// A head's time and memory grow with the square of its pages, so it is trained on all of them only up to this many.
+const MOST_PAGES: usize = 4096;
+/// Beyond that, it is trained for each query on this many of the nearest (Zhang, Berg, Maire and Malik 2006).
+const NEAREST_PAGES: usize = 1024;
+
+/// A head and the pages that it may learn from.
+pub(super) struct Classifier<'a> {
+    pub head: &'a Head,
+    pub model: &'a Model,
+    pub device: &'a Device,
+    /// With every row skipped that has no writer.
+    pub enrolled: &'a dyn Records,
+    pub writer_of: &'a HashMap<usize, &'a str>,
+}
+
+impl Classifier<'_> {
+    /// The `top` likeliest writers for each query.
+    pub fn candidates(&self, queries: &[Query], top: usize) -> Result<Vec<Vec<Candidate>>> {
+        let rows = live_rows(self.enrolled);
+        let is_apart = |query: &Query| {
+            rows.len() > MOST_PAGES
+                || query.own_row.is_some_and(|row| rows.binary_search(&row).is_ok())
+        };
+        let together: Vec<Query> =
+            queries.iter().filter(|query| !is_apart(query)).copied().collect();
+        let mut together = self.trained_on(&rows, &together, top)?.into_iter();
+        let answer = |query: &Query| {
+            if !is_apart(query) {
+                return Ok(together.next().unwrap_or_default());
+            }
+            let mut rows = if rows.len() > MOST_PAGES {
+                let nearest =
+                    search(self.model, self.device, self.enrolled, &[*query], NEAREST_PAGES)?;
+                nearest[0].iter().map(|hit| hit.row).collect()
+            } else {
+                rows.clone()
+            };
+            rows.retain(|&row| Some(row) != query.own_row);
+            Ok(self.trained_on(&rows, &[*query], top)?.remove(0))
+        };
+        queries.iter().map(answer).collect()
+    }
+
+    fn trained_on(
+        &self,
+        rows: &[usize],
+        queries: &[Query],
+        top: usize,
+    ) -> Result<Vec<Vec<Candidate>>> {
+        if rows.is_empty() || queries.is_empty() {
+            return Ok(vec![Vec::new(); queries.len()]);
+        }
+        // Training stops within a tolerance, so the order of its pages must not be the order in which they were stored.
+        let keyed =
+            rows.iter().map(|&row| Ok((self.writer_of[&row], self.enrolled.tie_key(row)?, row)));
+        let mut pages = keyed.collect::<Result<Vec<_>>>()?;
+        pages.sort_unstable();
+        let by_writer: Vec<_> = pages.chunk_by(|a, b| a.0 == b.0).collect();
+        let rows: Vec<usize> = pages.iter().map(|&(.., row)| row).collect();
+        let enrolled = Enrolled {
+            channels: channels(self.model, &vectors(self.enrolled, &rows)?),
+            classes: by_writer
+                .iter()
+                .enumerate()
+                .flat_map(|(class, pages)| pages.iter().map(move |_| class))
+                .collect(),
+            class_count: by_writer.len(),
+        };
+        let scores = self.head.scores(
+            self.device,
+            self.model.method(),
+            &enrolled,
+            &channels(self.model, &vectors_of(queries)),
+        )?;
+
+        let ranked = scores.outer_iter().map(|scores| {
+            let mut classes: Vec<usize> = (0..by_writer.len()).collect();
+            classes.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+            let candidate = |class: usize| Candidate {
+                writer: by_writer[class][0].0.to_owned(),
+                score: scores[class],
+            };
+            classes.into_iter().take(top).map(candidate).collect()
+        });
+        Ok(ranked.collect())
+    }
+}
