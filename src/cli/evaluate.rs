@@ -4,18 +4,21 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use super::options::Compute;
 use super::output::{Output, OutputFile, Place};
 use super::session::Session;
 use super::text::cell;
 use super::{Done, Result};
-use crate::evaluate::{Options, Report, evaluate};
+use crate::compute::distances::{Fusion, Metric};
+use crate::evaluate::{Filter, Options, Report, evaluate};
 use crate::method::Method;
+use crate::page::degrade::Degradation;
 use crate::progress::Progress;
 
-const RANKS_HEADER: [&str; 7] =
-    ["method", "path", "page", "region", "writer", "rank", "average_precision"];
+const RANKS_HEADER: [&str; 9] =
+    ["method", "path", "page", "region", "writer", "rank", "average_precision", "streak", "answer"];
 
 /// Measure a method's accuracy on a labelled set
 ///
@@ -23,16 +26,37 @@ const RANKS_HEADER: [&str; 7] =
 /// one, each page is searched for among all the others.
 #[derive(Args)]
 #[command(after_help = "Examples:\n  scribal evaluate labels.csv\n  \
-    scribal evaluate labels.csv --method vlad --method clbp --ranks ranks.csv")]
+    scribal evaluate labels.csv --method vlad --method clbp --ranks ranks.csv\n  \
+    scribal evaluate labels.csv --method clbp --metric cosine,spearman --where script=Greek")]
 pub struct Evaluate {
     /// A CSV table with `path` and `writer` columns
     labels: PathBuf,
     /// A built-in method or a method file; give it several times to compare them
     #[arg(long = "method", value_name = "NAME|FILE.toml", default_value = "vlad")]
     methods: Vec<String>,
+    /// Try each method with each of these metrics in all of its channels
+    ///
+    /// The metrics are euclidean, city-block, cosine, correlation, spearman and moment.
+    #[arg(long = "metric", value_name = "NAME,...", value_delimiter = ',', value_parser = setting::<Metric>)]
+    metrics: Vec<Metric>,
+    /// Try each method with each of these fusions: product, sum, mean, minimum
+    #[arg(long = "fusion", value_name = "NAME,...", value_delimiter = ',', value_parser = setting::<Fusion>)]
+    fusions: Vec<Fusion>,
     /// Use this model from `scribal fit` in place of fitting one
-    #[arg(long, value_name = "FILE", conflicts_with = "methods")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["methods", "metrics", "fusions"])]
     model: Option<PathBuf>,
+    /// Keep only the rows with this value; several values of one column are alternatives
+    #[arg(long = "where", value_name = "COLUMN=VALUE")]
+    filters: Vec<Filter>,
+    /// Deal each writer's pages into K folds, and identify each fold with the others enrolled
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(2..))]
+    folds: Option<u32>,
+    /// Blur the queries with a Gaussian of this width, in pixels
+    #[arg(long, value_name = "SIGMA", default_value_t = 0.0, value_parser = blur)]
+    blur: f32,
+    /// Turn this share of the queries' pixels black or white, from 0 to 1
+    #[arg(long, value_name = "DENSITY", default_value_t = 0.0, value_parser = noise)]
+    noise: f32,
     /// Write each query's rank to this file
     #[arg(long, value_name = "FILE.csv")]
     ranks: Option<PathBuf>,
@@ -47,13 +71,20 @@ impl Evaluate {
     pub fn run(self) -> Result {
         let methods = self.methods.iter().map(|name| Method::named(name));
         let methods = methods.collect::<crate::Result<Vec<_>>>()?;
+        let methods = varied(methods, &self.metrics, Method::with_metric)?;
+        let methods = varied(methods, &self.fusions, Method::with_fusion)?;
         let mark = RANKS_HEADER.join(",");
         let ranks = self
             .ranks
             .as_deref()
             .map(|path| OutputFile::claim(path, mark.as_bytes()))
             .transpose()?;
-        let options = Options { model: self.model };
+        let options = Options {
+            model: self.model,
+            filters: self.filters,
+            folds: self.folds.map(|folds| folds as usize),
+            degradation: Degradation::new(self.blur, self.noise)?,
+        };
         let session = Session::start(&self.compute)?;
         let reports = evaluate(&self.labels, &methods, &options, &session.run())?;
 
@@ -74,6 +105,36 @@ impl Evaluate {
     }
 }
 
+/// Reads a name as a method file would give it.
+fn setting<T: DeserializeOwned>(name: &str) -> std::result::Result<T, value::Error> {
+    T::deserialize(name.into_deserializer())
+}
+
+fn blur(text: &str) -> anyhow::Result<f32> {
+    let sigma = text.parse()?;
+    Ok(Degradation::new(sigma, 0.0).map(|_| sigma)?)
+}
+
+fn noise(text: &str) -> anyhow::Result<f32> {
+    let density = text.parse()?;
+    Ok(Degradation::new(0.0, density).map(|_| density)?)
+}
+
+/// Each of `methods` with each of `settings`, or as it is if there are none.
+fn varied<T: Copy>(
+    methods: Vec<Method>,
+    settings: &[T],
+    vary: fn(&Method, T) -> crate::Result<Method>,
+) -> crate::Result<Vec<Method>> {
+    if settings.is_empty() {
+        return Ok(methods);
+    }
+    methods
+        .iter()
+        .flat_map(|method| settings.iter().map(move |&setting| vary(method, setting)))
+        .collect()
+}
+
 fn write_ranks(reports: &[Report], file: &mut dyn Write) -> csv::Result<()> {
     let mut table = csv::Writer::from_writer(file);
     table.write_record(RANKS_HEADER)?;
@@ -90,6 +151,8 @@ fn write_ranks(reports: &[Report], file: &mut dyn Write) -> csv::Result<()> {
                 writer,
                 query.rank,
                 query.average_precision,
+                query.streak,
+                query.answer.as_deref().map(cell),
             ))?;
         }
     }

@@ -1,25 +1,42 @@
 //! The accuracy of a method on a labelled set, by the code that `index`, `search` and `identify` run.
 
+mod degraded;
+mod encoder;
 mod protocol;
 mod report;
+mod selection;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use report::{QueryRank, Report};
+pub use selection::Filter;
 
-use crate::input::{self, Entry, Source, Split};
-use crate::method::{Fitted, Method, Model, Outcome, Run};
-use crate::{Error, Result};
+use self::encoder::{Encoder, Subject};
+use self::protocol::{Group, Set};
+use self::selection::Trial;
+use crate::compute::Device;
+use crate::input::{self, Entry};
+use crate::method::{Method, Model, Outcome, Run};
+use crate::page::degrade::Degradation;
+use crate::{AtPath, Error, Result};
 
 /// What to change about an evaluation.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
     /// A model to use in place of fitting one. It brings its own method.
     pub model: Option<PathBuf>,
+    /// Keeps the rows that have, in each column named, one of the values given for it.
+    pub filters: Vec<Filter>,
+    /// Cuts each writer's pages into this many folds, and identifies each fold with the others enrolled.
+    pub folds: Option<usize>,
+    /// What is done to the queries. Stored pages stay clean.
+    pub degradation: Degradation,
 }
 
-/// Scores each of `methods` on a labels table.
+/// Scores each of `methods` on a labels table. A feature that several of them share is extracted once.
 ///
 /// With a `split` column the train pages are fitted on and enrolled, and each test page is identified.
 /// Without one, each page is searched for among all the others.
@@ -29,56 +46,91 @@ pub fn evaluate(
     options: &Options,
     run: &Run,
 ) -> Result<Vec<Report>> {
-    let entries = input::read_table(table)?;
+    let entries = selection::filtered(input::read_table(table)?, &options.filters).at(table)?;
     if entries.iter().all(|entry| entry.writer.is_none()) {
         return Err(Error::file(
             table,
             "no row has a writer, so there is nothing to score: add a `writer` column",
         ));
     }
-    match &options.model {
-        Some(path) => Ok(vec![score(table, &entries, run, |_| {
-            Ok(Fitted { model: Model::load(path)?, outcomes: Vec::new() })
-        })?]),
-        None => methods
-            .iter()
-            .map(|method| {
-                score(table, &entries, run, |sources| Ok(Model::fit(method, sources, run)?))
-            })
-            .collect(),
-    }
+    let trials = selection::trials(&entries, options.folds).at(table)?;
+    let model = options.model.as_deref().map(Model::load).transpose()?.map(Arc::new);
+    let methods = if model.is_some() { &[] } else { methods };
+
+    let start = Instant::now();
+    let encoder = Encoder::new(&entries, methods, trials.len(), options, run)?;
+    let evaluation = Evaluation {
+        table,
+        entries: &entries,
+        trials,
+        encoder,
+        extraction: start.elapsed(),
+        device: run.device,
+    };
+    model
+        .iter()
+        .map(Subject::Model)
+        .chain(methods.iter().map(Subject::Method))
+        .map(|subject| evaluation.report(subject))
+        .collect()
 }
 
-fn score(
-    table: &Path,
-    entries: &[Entry],
-    run: &Run,
-    fit: impl FnOnce(&[Source]) -> Result<Fitted>,
-) -> Result<Report> {
-    let start = Instant::now();
-    let sources =
-        |rows: &[usize]| rows.iter().map(|&row| entries[row].source.clone()).collect::<Vec<_>>();
-    let train: Vec<usize> =
-        (0..entries.len()).filter(|&row| entries[row].split != Some(Split::Test)).collect();
-    let Fitted { model, outcomes: read } = fit(&sources(&train))?;
+struct Evaluation<'a> {
+    table: &'a Path,
+    entries: &'a [Entry],
+    trials: Vec<Trial>,
+    encoder: Encoder<'a>,
+    /// The time that the shared features took, which counts for each method that uses them.
+    extraction: Duration,
+    device: &'a Device,
+}
 
-    let mut outcomes: Vec<Option<Outcome>> = vec![None; entries.len()];
-    read.into_iter().for_each(|(index, outcome)| outcomes[train[index]] = Some(outcome));
-    let unread: Vec<usize> = (0..entries.len()).filter(|&row| outcomes[row].is_none()).collect();
-    model.encode(&sources(&unread), run, |index, outcome| {
-        outcomes[unread[index]] = Some(outcome);
-        Ok(())
-    })?;
-    let outcomes: Vec<Outcome> = outcomes.into_iter().flatten().collect();
+impl Evaluation<'_> {
+    fn report(&self, subject: Subject) -> Result<Report> {
+        let start = Instant::now();
+        let (mut ranks, mut lost) = (BTreeMap::new(), BTreeMap::new());
+        for trial in &self.trials {
+            let (model, outcomes) = self.encoder.store(subject, &trial.stored)?;
+            let stored = Group { rows: &trial.stored, outcomes: &outcomes };
+            let rows = trial.tested.as_ref().unwrap_or(&trial.stored);
+            let apart = (trial.tested.is_some() || self.encoder.degrades())
+                .then(|| self.encoder.ask(&model, rows))
+                .transpose()?;
+            let asked = Group { rows, outcomes: apart.as_ref().unwrap_or(&outcomes) };
 
-    let set = protocol::Set { model: &model, device: run.device, entries, outcomes: &outcomes };
-    let queries =
-        if train.len() < entries.len() { set.identify_test_pages()? } else { set.leave_one_out()? };
-    if queries.is_empty() {
-        return Err(Error::file(
-            table,
-            "there is no query: no page has another by its writer to find",
-        ));
+            let set =
+                Set { model: &model, device: self.device, entries: self.entries, stored, asked };
+            ranks.extend(if trial.tested.is_some() {
+                set.identify()?
+            } else {
+                set.leave_one_out()?
+            });
+            let without_record = stored
+                .iter()
+                .chain(asked.iter())
+                .filter(|(_, outcome)| !matches!(outcome, Outcome::Encoded(_)));
+            lost.extend(without_record.map(|(row, outcome)| (row, outcome.clone())));
+        }
+        if ranks.is_empty() {
+            return Err(Error::file(
+                self.table,
+                "there is no query: no page has another by its writer to find",
+            ));
+        }
+        let method = match subject {
+            Subject::Method(method) => method,
+            Subject::Model(model) => model.method(),
+        };
+        let shared =
+            if self.encoder.has_extracted(method) { self.extraction } else { Duration::ZERO };
+        Ok(Report::new(report::Outline {
+            method: method.name(),
+            device: self.device.name(),
+            pages: self.entries.len(),
+            ranks_pages: self.trials[0].tested.is_none(),
+            lost: lost.into_values().collect(),
+            queries: ranks.into_values().collect(),
+            time: shared + start.elapsed(),
+        }))
     }
-    Ok(Report::new(model.method().name(), run.device.name(), &outcomes, queries, start.elapsed()))
 }

@@ -18,21 +18,29 @@ pub struct QueryRank {
     pub writer: String,
     /// The place of the first right answer, from 1. `None` if there is none, as for a blank or failed query.
     pub rank: Option<usize>,
+    /// The right answers before the first wrong one.
+    pub streak: usize,
+    /// The writer of the first answer.
+    pub answer: Option<String>,
     /// Over the full ranking, from 0 to 1.
     pub average_precision: f64,
 }
 
 impl QueryRank {
-    /// `right` says which places of the ranking are right, of `relevant` answers that should be in it.
-    pub(super) fn new(entry: &Entry, right: &[bool], relevant: usize) -> Self {
+    /// `ranking` gives the writer of each answer, and should hold `relevant` right ones.
+    pub(super) fn new(entry: &Entry, ranking: &[Option<&str>], relevant: usize) -> Self {
+        let right = || ranking.iter().map(|&writer| writer == entry.writer.as_deref());
         let places =
-            || (1..).zip(right).filter(|(_, right)| **right).map(|(place, _): (usize, _)| place);
+            || (1..).zip(right()).filter(|(_, right)| *right).map(|(place, _): (usize, _)| place);
         let precisions = places().zip(1..).map(|(place, found)| f64::from(found) / place as f64);
         Self {
             source: entry.source.clone(),
             writer: entry.writer.clone().unwrap_or_default(),
             rank: places().next(),
-            average_precision: precisions.sum::<f64>() / relevant as f64,
+            streak: right().take_while(|&right| right).count(),
+            answer: ranking.first().copied().flatten().map(str::to_owned),
+            average_precision: precisions.fold(0.0, |sum, precision| sum + precision)
+                / relevant as f64,
         }
     }
 }
@@ -48,10 +56,18 @@ pub struct Report {
     pub pages: usize,
     /// Queries whose first answer is right.
     pub top1: f64,
+    /// Queries with a right answer among the first 2.
+    pub top2: f64,
     /// Queries with a right answer among the first 5.
     pub top5: f64,
     /// Queries with a right answer among the first 10.
     pub top10: f64,
+    /// Queries whose first 2 answers are all right. Hard figures are for rankings of pages; those of writers have none.
+    pub hard2: Option<f64>,
+    /// Queries whose first 3 answers are all right.
+    pub hard3: Option<f64>,
+    /// Queries whose first 4 answers are all right.
+    pub hard4: Option<f64>,
     /// Mean average precision.
     pub map: f64,
     /// The time from the first page read to the last query ranked.
@@ -66,35 +82,46 @@ pub struct Report {
     pub queries: Vec<QueryRank>,
 }
 
+/// What a report is worked out from.
+pub(super) struct Outline<'a> {
+    pub method: &'a str,
+    pub device: &'a str,
+    pub pages: usize,
+    /// Whether the answers were pages, not writers.
+    pub ranks_pages: bool,
+    /// What became of the rows that have no record.
+    pub lost: Vec<Outcome>,
+    pub queries: Vec<QueryRank>,
+    pub time: Duration,
+}
+
 impl Report {
-    pub(super) fn new(
-        method: &str,
-        device: &str,
-        outcomes: &[Outcome],
-        queries: Vec<QueryRank>,
-        time: Duration,
-    ) -> Self {
-        let per_cent = |sum: f64| (10_000.0 * sum / queries.len() as f64).round() / 100.0;
-        let top = |n: usize| {
-            per_cent(
-                queries.iter().filter(|query| query.rank.is_some_and(|rank| rank <= n)).count()
-                    as f64,
-            )
+    pub(super) fn new(outline: Outline) -> Self {
+        let Outline { method, device, pages, ranks_pages, lost, queries, time } = outline;
+        let mean = |score: &dyn Fn(&QueryRank) -> f64| {
+            (10_000.0 * queries.iter().map(score).sum::<f64>() / queries.len() as f64).round()
+                / 100.0
         };
-        let failures = outcomes.iter().filter_map(|outcome| match outcome {
+        let soft = |n| mean(&|query| query.rank.is_some_and(|rank| rank <= n).into());
+        let hard = |n| ranks_pages.then(|| mean(&|query| (query.streak >= n).into()));
+        let failures = lost.iter().filter_map(|outcome| match outcome {
             Outcome::Failed(error) => Some(error.clone()),
             Outcome::Encoded(_) | Outcome::Blank => None,
         });
         Self {
             method: method.to_owned(),
             device: device.to_owned(),
-            pages: outcomes.len(),
-            top1: top(1),
-            top5: top(5),
-            top10: top(10),
-            map: per_cent(queries.iter().map(|query| query.average_precision).sum()),
+            pages,
+            top1: soft(1),
+            top2: soft(2),
+            top5: soft(5),
+            top10: soft(10),
+            hard2: hard(2),
+            hard3: hard(3),
+            hard4: hard(4),
+            map: mean(&|query| query.average_precision),
             seconds: time.as_millis() as f64 / 1000.0,
-            blank: outcomes.iter().filter(|outcome| **outcome == Outcome::Blank).count(),
+            blank: lost.iter().filter(|outcome| **outcome == Outcome::Blank).count(),
             failures: failures.collect(),
             queries,
         }
@@ -103,8 +130,42 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { method, pages, top1, top5, top10, map, seconds, .. } = self;
-        write!(f, "{method}: top-1 {top1:.1}, top-5 {top5:.1}, top-10 {top10:.1}, mAP {map:.1} ")?;
-        write!(f, "({} queries, {pages} pages, {seconds:.1} s)", self.queries.len())
+        let Self { method, pages, top1, top2, top5, top10, map, seconds, .. } = self;
+        write!(
+            f,
+            "{method}: top-1 {top1:.1}, top-2 {top2:.1}, top-5 {top5:.1}, top-10 {top10:.1}, "
+        )?;
+        if let (Some(two), Some(three), Some(four)) = (self.hard2, self.hard3, self.hard4) {
+            write!(f, "hard top-2 {two:.1}, top-3 {three:.1}, top-4 {four:.1}, ")?;
+        }
+        write!(f, "mAP {map:.1} ({} queries, {pages} pages, {seconds:.1} s)", self.queries.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn soft_and_hard_figures_of_three_short_rankings() {
+        let entry = Entry { writer: Some("a".into()), ..Source::new("/a.png").into() };
+        let (right, wrong) = (Some("a"), Some("b"));
+        let rankings: [&[_]; 3] = [&[right, right, wrong], &[None, right, wrong, right], &[]];
+        let queries = rankings.map(|ranking| QueryRank::new(&entry, ranking, 2)).into();
+        let outline = Outline {
+            method: "",
+            device: "",
+            pages: 3,
+            ranks_pages: true,
+            lost: Vec::new(),
+            queries,
+            time: Duration::ZERO,
+        };
+        let report = Report::new(outline);
+        assert_eq!(
+            (report.top1, report.top2, report.hard2, report.hard3),
+            (33.33, 66.67, Some(33.33), Some(0.0))
+        );
+        assert_eq!(report.map, 50.0);
     }
 }
