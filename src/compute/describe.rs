@@ -43,6 +43,13 @@ pub enum Descriptor {
         /// The side of a block in pixels, from 1 to 8.
         block: u32,
     },
+    /// The low frequencies of a square of pixels, as [`super::dct`] defines them.
+    Dct {
+        /// The side of the square in pixels: even, from 2 to 32.
+        size: u32,
+        /// How many coefficients are kept, in zig-zag order.
+        coefficients: u32,
+    },
 }
 
 impl Descriptor {
@@ -50,6 +57,7 @@ impl Descriptor {
     pub fn length(self) -> usize {
         match self {
             Self::Gradient { .. } => GRADIENT_LENGTH,
+            Self::Dct { coefficients, .. } => coefficients as usize,
         }
     }
 
@@ -59,6 +67,7 @@ impl Descriptor {
             Self::Gradient { block } => require((1..=8).contains(&block), || {
                 format!("a gradient patch's block must be from 1 to 8 pixels, not {block}")
             }),
+            Self::Dct { size, coefficients } => super::dct::validate(size, coefficients),
         }
     }
 }

@@ -19,6 +19,9 @@ pub fn stream(cpu: &Cpu, page: &Patches, descriptors: &[Descriptor], sink: &mut 
     for (index, &descriptor) in descriptors.iter().enumerate() {
         match descriptor {
             Descriptor::Gradient { block } => blocks.push((index, block as usize)),
+            Descriptor::Dct { size, coefficients } => {
+                super::dct::stream(cpu, page, index, size, coefficients, sink);
+            }
         }
     }
     if !blocks.is_empty() {

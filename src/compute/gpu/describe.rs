@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::job::{Buffer, Job};
 use super::pieces::{self, Limits, Piece};
 use super::rows::{Rows, pitch};
-use super::{Fault, Gpu, gradient_patches};
+use super::{Fault, Gpu, dct, gradient_patches};
 use crate::compute::{Descriptor, Patches};
 
 /// The descriptors of the piece's points, as bytes less 128.
@@ -14,6 +14,9 @@ pub fn record(job: &mut Job, piece: &Piece, pixels: &Buffer, descriptor: Descrip
     match descriptor {
         Descriptor::Gradient { block } => {
             gradient_patches::describe(job, piece, pixels, block, &rows)
+        }
+        Descriptor::Dct { size, coefficients } => {
+            dct::describe(job, piece, pixels, size, coefficients, &rows)
         }
     }
     rows
