@@ -8,7 +8,7 @@ use clap::Args;
 use crate::Result;
 use crate::compute::DeviceChoice;
 use crate::gallery::Recipe;
-use crate::input::{self, Area, ListOptions, Listing, Source, WriterRule};
+use crate::input::{self, Area, LayoutUse, ListOptions, Listing, WriterRule};
 use crate::method::{Method, Model};
 
 /// Where the work runs.
@@ -60,13 +60,17 @@ pub struct Folders {
     /// Take a page's writer from its file's name, as the first group of this regular expression
     #[arg(long, value_name = "REGEX", value_parser = WriterRule::pattern)]
     writer_pattern: Option<WriterRule>,
+    /// Use the PAGE XML or ALTO file beside each image: `text` reads only its main text, and
+    /// `regions` makes each text region a page of its own
+    #[arg(long, value_name = "ignore|text|regions", default_value = "ignore")]
+    layout: LayoutUse,
 }
 
 impl Folders {
     pub fn options(&self) -> ListOptions {
         let from_folder = self.writer_from_folder.then_some(WriterRule::Folder);
         let writers = self.writer_pattern.clone().or(from_folder).unwrap_or_default();
-        ListOptions { writers, ..ListOptions::default() }
+        ListOptions { writers, layout: self.layout, ..ListOptions::default() }
     }
 }
 
@@ -86,10 +90,9 @@ impl Part {
     pub fn list(&self, input: &Path, options: &ListOptions) -> Result<Listing> {
         let mut listing = input::list(&[input.to_owned()], options)?;
         for entry in &mut listing.entries {
-            let Source { page, area, .. } = &mut entry.source;
-            *page = self.page.map_or(*page, NonZero::get);
+            entry.source.page = self.page.map_or(entry.source.page, NonZero::get);
             if let Some(region) = &self.region {
-                area.clone_from(region);
+                entry.source = entry.source.clone().narrowed(region.clone());
             }
         }
         listing.entries.dedup_by(|a, b| a.source == b.source);

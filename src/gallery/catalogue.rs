@@ -207,7 +207,7 @@ impl Catalogue {
             }
         };
         let retired = retire(&page.source, page.row())?;
-        run("REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", &page.seal())?;
+        run("REPLACE INTO pages VALUES (?, ?,  ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", &page.seal())?;
         Ok(retired)
     }
 
@@ -217,13 +217,16 @@ impl Catalogue {
         self.connection.execute(sql, params_from_iter(head.seal())).map(drop)
     }
 
-    /// Checks every tree and every row.
-    pub fn verify(&self) -> Result<()> {
+    /// Checks every tree. A damaged index would hide a page, and no checksum can show that.
+    pub fn check_structure(&self) -> Result<()> {
         let verdict =
             self.select("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))?;
-        if verdict != ["ok"] {
-            return Err(damaged(&self.path, verdict.concat()));
-        }
+        if verdict == ["ok"] { Ok(()) } else { Err(damaged(&self.path, verdict.concat())) }
+    }
+
+    /// Checks every tree and every row.
+    pub fn verify(&self) -> Result<()> {
+        self.check_structure()?;
         self.counts()?;
         self.pages().try_for_each(|page| page.map(drop))
     }

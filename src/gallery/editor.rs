@@ -7,7 +7,8 @@ use super::Status;
 use super::catalogue::Edit;
 use super::folder::{Folder, Lock};
 use super::generation::Generation;
-use super::scan::{Move, canonical};
+use super::scan::Move;
+use crate::input::canonical;
 use crate::{Error, Result};
 
 /// A gallery open for changes. It has one editor at a time, and can be searched meanwhile.
@@ -70,6 +71,7 @@ impl Editor {
             0 => folder.switch_to(0).and_then(|()| Generation::unsaved(folder.path()))?,
             _ => Generation::open(folder.generation(number))?,
         };
+        current.catalogue.check_structure()?;
         let mut editor = Self { folder, number, current, _lock: lock };
         editor.delete_old_generations()?;
         editor.settle_in()?;

@@ -69,7 +69,10 @@ impl Editor {
         let mut first: Option<(&PathBuf, Model)> = None;
         let (mut faults, mut shares, mut pages) = (Vec::new(), Vec::new(), 0);
         for path in shards {
-            let opened = Gallery::open(path).and_then(|shard| Ok((shard.status()?, shard)));
+            let opened = Gallery::open(path).and_then(|shard| {
+                shard.catalogue.check_structure()?;
+                Ok((shard.status()?, shard))
+            });
             let (status, shard) = match opened {
                 Ok(opened) => opened,
                 Err(error) => {
@@ -133,9 +136,9 @@ impl Editor {
                     match (page.row(), shard.row_of(&page)) {
                         (None, _) => batch.edits.push(Edit::Put(page)),
                         (_, Some(row)) => {
-                            let Page { source, labels, stamp, digest, .. } = page;
+                            let Page { source, labels, stamp, digest, layout, .. } = page;
                             batch.encoded.push((
-                                Task { source, labels, stamp },
+                                Task { source, labels, stamp, layout },
                                 digest,
                                 shard.record(row)?,
                             ));
@@ -164,7 +167,7 @@ fn is_outdated(theirs: &Page, ours: &Page) -> bool {
 fn is_same_reading(theirs: &Page, ours: &Page) -> bool {
     let same_file =
         theirs.stamp == ours.stamp || (ours.digest.is_some() && theirs.digest == ours.digest);
-    same_file && theirs.state.name() == ours.state.name()
+    same_file && theirs.layout == ours.layout && theirs.state.name() == ours.state.name()
 }
 
 /// For each way that the inputs were divided, a message that names the shares that are not here.

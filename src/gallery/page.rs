@@ -20,6 +20,8 @@ pub struct Page {
     pub(super) stamp: Option<Stamp>,
     /// The hash of that file's bytes.
     pub(super) digest: Option<u64>,
+    /// The hash of the layout file that marked the page's area, if one did.
+    pub(super) layout: Option<u64>,
 }
 
 /// What the user has said about a page.
@@ -51,6 +53,7 @@ pub(super) struct Task {
     pub source: Source,
     pub labels: Labels,
     pub stamp: Option<Stamp>,
+    pub layout: Option<u64>,
 }
 
 impl Page {
@@ -100,7 +103,8 @@ impl Labels {
 
 impl Task {
     pub fn into_page(self, state: State, digest: Option<u64>) -> Page {
-        Page { source: self.source, labels: self.labels, state, stamp: self.stamp, digest }
+        let Self { source, labels, stamp, layout } = self;
+        Page { source, labels, state, stamp, digest, layout }
     }
 }
 

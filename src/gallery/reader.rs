@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::catalogue::Catalogue;
 use super::folder::Folder;
 use super::generation::load_model;
-use super::scan::{Move, holds};
+use super::scan::{Layouts, Move, holds};
 use super::schema::Head;
 use super::vectors::Vectors;
 use super::{Changes, Editor, IndexOptions, Page};
@@ -16,6 +16,9 @@ use crate::input::Source;
 use crate::matching::Records;
 use crate::method::{Model, Record, Run};
 use crate::{AtPath, Error, Result};
+
+/// Up to this size, checking a catalogue's structure costs a search only milliseconds.
+const MOST_ROWS_CHECKED: usize = 4096;
 
 /// A gallery open for reading. It searches the pages that were committed when it was opened.
 pub struct Gallery {
@@ -95,6 +98,9 @@ impl Gallery {
             _ => Catalogue::open(&generation)?,
         };
         let (head, retired) = catalogue.snapshot()?;
+        if head.rows <= MOST_ROWS_CHECKED {
+            catalogue.check_structure()?;
+        }
         let fitted = load_model(&generation, &head)?.map(|model| {
             Vectors::open(&generation, &model, &head, retired).map(|vectors| (model, vectors))
         });
@@ -181,6 +187,7 @@ impl Gallery {
         for path in [Some(source.path.clone()), former].into_iter().flatten() {
             if let Some(page) = self.catalogue.find(&Source { path, ..source.clone() })?
                 && holds(&source.path, &page)
+                && Layouts::default().digest(source) == page.layout
                 && self.follow(page.clone()).source == *source
             {
                 return Ok(self.row_of(&page));

@@ -10,10 +10,10 @@ use super::catalogue::Edit;
 use super::generation::Generation;
 use super::page::{Task, key};
 use super::record::record;
-use super::scan::Stamp;
+use super::scan::{Layouts, Stamp};
 use super::schema::Head;
-use super::{Changes, Editor, Page};
-use crate::input::Source;
+use super::{Changes, Editor, Page, State};
+
 use crate::method::{FitError, Method, Model, Outcome, Run};
 use crate::{Error, Result};
 
@@ -116,9 +116,8 @@ impl Editor {
     ) -> Result<Result<()>> {
         let Contents { mut tasks, kept } = self.contents(redo)?;
         let unreachable = tasks.iter().filter(|task| task.stamp.is_none());
-        if let Some(lost) =
-            self.would_lose(unreachable.map(|task| Ok((task.source.clone(), None))))?
-        {
+        let unreachable = unreachable.map(|task| Ok(task.clone().into_page(State::Blank, None)));
+        if let Some(lost) = self.would_lose(unreachable)? {
             return Ok(Err(lost));
         }
 
@@ -135,10 +134,9 @@ impl Editor {
             record(&mut self.current, model, tasks, ready, run, &mut made)?;
         } else {
             record(&mut draft, model, tasks, ready, run, &mut made)?;
-            let failed = draft.catalogue.pages().filter_map(|page| {
-                page.map(|page| page.cause().is_some().then_some((page.source, page.digest)))
-                    .transpose()
-            });
+            let pages = draft.catalogue.pages();
+            let failed =
+                pages.filter(|page| page.as_ref().map_or(true, |page| page.cause().is_some()));
             if let Some(lost) = self.would_lose(failed)? {
                 return Ok(Err(lost));
             }
@@ -166,11 +164,12 @@ impl Editor {
 
         let stamps: Vec<_> =
             known.par_iter().map(|page| Stamp::of(&page.source.path).ok()).collect();
-        let mut kept = Vec::new();
+        let (mut kept, mut layouts) = (Vec::new(), Layouts::default());
         for (page, stamp) in known.into_iter().zip(stamps) {
             let worth_reading = page.source.page > 0 && (retry_failed || page.cause().is_none());
             if page.row().is_some() || (stamp.is_some() && worth_reading) {
-                tasks.push(Task { source: page.source, labels: page.labels, stamp });
+                let layout = layouts.digest(&page.source);
+                tasks.push(Task { source: page.source, labels: page.labels, stamp, layout });
             } else {
                 kept.push(page);
             }
@@ -179,18 +178,19 @@ impl Editor {
         Ok(Contents { tasks, kept })
     }
 
-    /// An error if any of these pages, which cannot be read, is indexed from a file that is not
-    /// known to have changed. Each comes with its file's present digest.
-    fn would_lose(
-        &self,
-        unread: impl Iterator<Item = Result<(Source, Option<u64>)>>,
-    ) -> Result<Option<Error>> {
+    /// An error if any of these pages, which cannot be read now, is indexed from files that are
+    /// not known to have changed.
+    fn would_lose(&self, unread: impl Iterator<Item = Result<Page>>) -> Result<Option<Error>> {
+        let differs = |now: Option<u64>, then| now.is_some() && now != then;
         let (mut first, mut count) = (None, 0);
         for page in unread {
-            let (source, digest) = page?;
-            let known = self.current.catalogue.find(&source)?.filter(|page| page.row().is_some());
-            if known.is_some_and(|page| digest.is_none() || digest == page.digest) {
-                first.get_or_insert(source);
+            let page = page?;
+            if let Some(known) = self.current.catalogue.find(&page.source)?
+                && known.row().is_some()
+                && !differs(page.digest, known.digest)
+                && !differs(page.layout, known.layout)
+            {
+                first.get_or_insert(page.source);
                 count += 1;
             }
         }
@@ -255,7 +255,9 @@ fn catch_up(draft: &mut Generation, tasks: &mut Vec<Task>, kept: Vec<Page>) -> R
     let mut edits = Vec::new();
     let before = tasks.len();
     tasks.retain(|task| match drafted.remove(&task.source) {
-        Some(page) if page.cause().is_none() && page.stamp == task.stamp => {
+        Some(page)
+            if page.cause().is_none() && (page.stamp, page.layout) == (task.stamp, task.layout) =>
+        {
             if page.labels != task.labels {
                 edits.push(Edit::Put(Page { labels: task.labels.clone(), ..page }));
             }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::catalogue::{Catalogue, Edit};
 use super::generation::Generation;
 use super::page::Task;
-use super::scan::{Stamp, digest, is_gone};
+use super::scan::{Layouts, Stamp, digest, is_gone};
 use super::sweep::Inputs;
 use super::{Changes, IndexOptions, Labels, Page};
 use crate::input::Entry;
@@ -42,6 +42,7 @@ pub(super) fn reconcile(
         backlog: Backlog::default(),
         edits: Vec::new(),
         gone: HashMap::new(),
+        layouts: Layouts::default(),
         prune: options.prune,
         progress,
         changes,
@@ -83,6 +84,7 @@ struct Reconciler<'a> {
     edits: Vec<Edit>,
     /// By size, and looked for only once a new file has that size.
     gone: HashMap<u64, Gone>,
+    layouts: Layouts,
     prune: bool,
     progress: &'a dyn Progress,
     changes: &'a mut Changes,
@@ -166,7 +168,8 @@ impl Reconciler<'_> {
         for entry in file.entries {
             if file.known.binary_search_by(|page| page.source.cmp(&entry.source)).is_err() {
                 let labels = Labels::default().updated(entry);
-                self.backlog.tasks.push(Task { source: entry.source.clone(), labels, stamp });
+                let (source, layout) = (entry.source.clone(), self.layouts.digest(&entry.source));
+                self.backlog.tasks.push(Task { source, labels, stamp, layout });
                 self.backlog.newcomers += usize::from(stamp.is_some());
             }
         }
@@ -185,10 +188,12 @@ impl Reconciler<'_> {
     fn settle_known(&mut self, file: &Sighting, page: Page, entry: Option<&Entry>, moved: bool) {
         let stamp = file.stamp.as_ref().ok().copied();
         let labels = entry.map_or(page.labels.clone(), |entry| page.labels.clone().updated(entry));
-        let changed = stamp.is_some() && !file.is_same_as(&page);
+        let layout = self.layouts.digest(&page.source);
+        let redrawn = layout.is_some() && layout != page.layout;
+        let changed = stamp.is_some() && (redrawn || !file.is_same_as(&page));
         if changed || (entry.is_some() && page.cause().is_some()) {
             self.backlog.newcomers += usize::from(changed && page.row().is_none());
-            self.backlog.tasks.push(Task { source: page.source, labels, stamp });
+            self.backlog.tasks.push(Task { source: page.source, labels, stamp, layout });
             return;
         }
         let relabelled = labels != page.labels;

@@ -8,6 +8,7 @@ use std::time::UNIX_EPOCH;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Page;
+use crate::input::Source;
 
 /// What the file system says of a file. While this stays the same, so do the bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +66,24 @@ impl io::Write for Hashing<'_> {
     }
 }
 
+/// Hashes layout files, once for a run of regions from the same one.
+#[derive(Debug, Default)]
+pub(super) struct Layouts {
+    last: Option<(PathBuf, Option<u64>)>,
+}
+
+impl Layouts {
+    /// The hash of the source's layout file, if it has one that can be read.
+    pub fn digest(&mut self, source: &Source) -> Option<u64> {
+        let path = source.layout_file()?;
+        if self.last.as_ref().is_none_or(|(last, _)| *last != path) {
+            let hash = Stamp::of(&path).and_then(|stamp| digest(&path, stamp)).ok();
+            self.last = Some((path, hash));
+        }
+        self.last.as_ref()?.1
+    }
+}
+
 /// Whether the file at `path` has the bytes from which `page` was read.
 pub(super) fn holds(path: &Path, page: &Page) -> bool {
     let (Ok(now), Some(then)) = (Stamp::of(path), page.stamp) else { return false };
@@ -78,10 +97,6 @@ pub(super) fn is_gone(path: &Path) -> bool {
         Ok(real) => real != path,
         Err(error) => matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
     }
-}
-
-pub(super) fn canonical(path: &Path) -> PathBuf {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
 /// A gallery's move from one folder to another, which its scans may have shared.

@@ -21,7 +21,8 @@ pub(super) const TABLES: &str = "
     CREATE TABLE pages (
         path BLOB NOT NULL, page INTEGER NOT NULL, region TEXT NOT NULL,
         writer TEXT, metadata TEXT NOT NULL, row INTEGER UNIQUE, cause TEXT,
-        size INTEGER, changed INTEGER, digest INTEGER, checksum INTEGER NOT NULL,
+        size INTEGER, changed INTEGER, digest INTEGER, layout INTEGER,
+        checksum INTEGER NOT NULL,
         PRIMARY KEY (path, page, region)
     );
     CREATE INDEX pages_by_size ON pages (size);
@@ -116,6 +117,7 @@ impl Stored for Page {
             self.stamp.map(|stamp| stamp.size.cast_signed()).into(),
             self.stamp.map(|stamp| stamp.changed).into(),
             self.digest.map(u64::cast_signed).into(),
+            self.layout.map(u64::cast_signed).into(),
         ]);
         columns
     }
@@ -136,6 +138,7 @@ impl Stored for Page {
                 .zip(row.get(8)?)
                 .map(|(size, changed)| Stamp { changed, size }),
             digest: unsigned(row, 9)?,
+            layout: unsigned(row, 10)?,
         })
     }
 }

@@ -1,13 +1,13 @@
 //! Accounting for what a run's inputs should have held and did not.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::catalogue::{Catalogue, Edit};
 use super::generation::Generation;
-use super::scan::{canonical, is_gone};
+use super::scan::is_gone;
 use super::{Changes, IndexOptions, Labels, Page, State};
-use crate::input::{Area, Entry, Listing, Source};
+use crate::input::{Area, Entry, Listing, Source, canonical};
 use crate::progress::Progress;
 use crate::{Error, Result};
 
@@ -23,8 +23,6 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub fn new(named: &[PathBuf], listing: Listing) -> Self {
-        let mut entries = listing.entries;
-        entries.sort_by(|a, b| a.source.cmp(&b.source));
         let mut failures = BTreeMap::<_, Vec<_>>::new();
         for failure in listing.failures {
             let (path, cause) = match failure {
@@ -33,7 +31,16 @@ impl Inputs {
             };
             failures.entry(path).or_default().push(cause);
         }
-        Self { named: named.iter().map(|path| canonical(path)).collect(), entries, failures }
+        // A name that leads nowhere is listed as a page, but it may as well have been a folder.
+        let named: HashSet<_> = named.iter().map(|path| canonical(path)).collect();
+        let missing = named.iter().filter_map(|path| Some((path, path.metadata().err()?)));
+        let missing: HashMap<_, _> = missing.collect();
+        let mut entries = listing.entries;
+        entries.retain(|entry| !missing.contains_key(&entry.source.path));
+        entries.sort_by(|a, b| a.source.cmp(&b.source));
+        failures
+            .extend(missing.into_iter().map(|(path, why)| (path.clone(), vec![why.to_string()])));
+        Self { named, entries, failures }
     }
 
     /// Each file with its entries. One that could not be listed has none.
@@ -44,10 +51,15 @@ impl Inputs {
         listed.chain(unlisted.map(|path| (path.as_path(), &[][..]))).collect()
     }
 
-    /// Whether some entry is of the file at `path`, or of a file below it.
-    fn lists_under(&self, path: &Path) -> bool {
+    /// The files at or below `path` that have entries, once for each entry.
+    fn listed_under(&self, path: &Path) -> impl Iterator<Item = &Path> {
         let first = self.entries.partition_point(|entry| entry.source.path.as_path() < path);
-        self.entries.get(first).is_some_and(|entry| entry.source.path.starts_with(path))
+        let files = self.entries[first..].iter().map(|entry| entry.source.path.as_path());
+        files.take_while(move |file| file.starts_with(path))
+    }
+
+    fn lists_under(&self, path: &Path) -> bool {
+        self.listed_under(path).next().is_some()
     }
 
     /// Records the inputs that could not be listed, and deals with pages whose scans are gone.
@@ -71,16 +83,16 @@ impl Inputs {
             }
         }
 
-        let mut kept = Vec::new();
+        let (mut kept, mut has_scans) = (Vec::new(), HashMap::new());
         for page in self.unlisted_pages(catalogue, options.prune)? {
             let path = &page.source.path;
             let gone = is_gone(path);
-            if page.source.page == 0 && !gone {
+            if page.source.page == 0 && (!gone || options.prune) {
                 edits.push(Edit::Remove(page.source));
-            } else if gone && options.prune && self.saw_past(path) {
+            } else if gone && options.prune && self.saw_past(path, &mut has_scans) {
                 edits.push(Edit::Remove(page.source));
                 changes.removed += 1;
-            } else if gone {
+            } else if gone && page.source.page > 0 {
                 kept.push(page.source.path);
             }
         }
@@ -101,6 +113,7 @@ impl Inputs {
             state: State::Failed(causes.join("; ")),
             stamp: None,
             digest: None,
+            layout: None,
         };
         let known = catalogue.pages_under(path).next().transpose()?;
         let is_due = known.is_none_or(|known| known.source.page == 0 && known != page);
@@ -138,10 +151,14 @@ impl Inputs {
 
     /// Whether this run found scans where a missing file would have been. If not, the file may
     /// be on a share that is not mounted, which looks like an empty folder or like none.
-    fn saw_past(&self, missing: &Path) -> bool {
-        let mut folders = missing.ancestors().skip(1);
-        !missing.ancestors().any(|path| self.failures.contains_key(path))
-            && folders.find(|folder| folder.exists()).is_some_and(|folder| self.lists_under(folder))
+    fn saw_past(&self, missing: &Path, has_scans: &mut HashMap<PathBuf, bool>) -> bool {
+        if missing.ancestors().any(|path| self.failures.contains_key(path)) {
+            return false;
+        }
+        missing.ancestors().skip(1).find(|folder| folder.exists()).is_some_and(|folder| {
+            let look = || self.listed_under(folder).any(Path::exists);
+            *has_scans.entry(folder.to_owned()).or_insert_with(look)
+        })
     }
 
     fn report_kept(

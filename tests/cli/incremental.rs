@@ -38,6 +38,23 @@ fn a_scan_that_changed_since_is_not_taken_for_its_old_self() {
 }
 
 #[test]
+fn a_redrawn_layout_is_read_again() {
+    let lab = Lab::with_gallery();
+    let draw = |bottom: u32| {
+        let region = format!(
+            r#"<TextRegion id="r"><Coords points="0,0 480,0 480,{bottom} 0,{bottom}"/></TextRegion>"#
+        );
+        lab.write("scans/h1_1.xml", format!(r#"<PcGts><Page imageFilename="h1_1.png" imageWidth="480" imageHeight="280">{region}</Page></PcGts>"#));
+    };
+    let index = "index gallery scans --layout text --prune";
+    draw(150);
+    lab.ok(index).says("1 stored, 11 unchanged, 1 removed");
+    lab.ok(index).says("0 stored");
+    draw(250);
+    lab.ok(index).says("1 stored, 11 unchanged");
+}
+
+#[test]
 fn labels_change_without_reading_scans() {
     let lab = Lab::with_gallery();
     lab.write("labels.csv", "path,writer,box\nscans/h1_1.png,007,A\n");

@@ -1,6 +1,6 @@
 //! Runs that are stopped or killed, and carried on.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use scribal::Error;
 use scribal::compute::Device;
@@ -10,25 +10,20 @@ use scribal::progress::Progress;
 
 use crate::support::Lab;
 
-/// Asks the work to stop once it has encoded a page.
+/// Asks the work to stop after a few pages of the encoding.
 #[derive(Default)]
 struct Impatient {
-    /// 0 before the encoding, then one more than the pages encoded.
-    steps: AtomicUsize,
+    encoding: AtomicBool,
+    times_asked: AtomicUsize,
 }
 
 impl Progress for Impatient {
     fn begin(&self, stage: &str, _: usize) {
-        self.steps.store((stage == "encoding").into(), Relaxed);
-    }
-
-    fn advance(&self, pages: usize) {
-        let _ =
-            self.steps.fetch_update(Relaxed, Relaxed, |steps| (steps > 0).then_some(steps + pages));
+        self.encoding.store(stage == "encoding", Relaxed);
     }
 
     fn should_stop(&self) -> bool {
-        self.steps.load(Relaxed) > 1
+        self.encoding.load(Relaxed) && self.times_asked.fetch_add(1, Relaxed) > 10
     }
 }
 
