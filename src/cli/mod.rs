@@ -1,5 +1,6 @@
 //! The command line: one file a command, each a thin layer over the library.
 
+mod bench;
 mod check;
 mod console;
 mod devices;
@@ -52,6 +53,7 @@ enum Command {
     Inspect(inspect::Inspect),
     Devices(devices::Devices),
     Check(check::Check),
+    Bench(bench::Bench),
 }
 
 /// A command that did its work.
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Inspect(command) => command.run(),
         Command::Devices(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Bench(command) => command.run(),
     };
     match ended {
         Ok(Done { failures: 0 }) | Err(Stop::OutputClosed) => ExitCode::SUCCESS,

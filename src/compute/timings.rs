@@ -8,6 +8,9 @@ use serde::Serialize;
 
 use super::lock;
 
+/// Starts the name of a stage that ran on a GPU.
+const SHADER: &str = "shader ";
+
 /// The time spent in each stage, summed over threads. Recording takes a lock: do it by the page.
 #[derive(Debug, Default)]
 pub struct Timings(Mutex<Vec<Stage>>);
@@ -43,6 +46,26 @@ impl Timings {
             }
             None => stages.push(Stage { stage: stage.to_owned(), seconds, calls: 1 }),
         }
+    }
+
+    /// Adds time that a GPU's own clock measured.
+    pub(super) fn add_shader(&self, shader: &str, time: Duration) {
+        self.add(&format!("{SHADER}{shader}"), time);
+    }
+
+    /// The total of one stage, if it has been recorded.
+    pub fn seconds(&self, stage: &str) -> Option<f64> {
+        lock(&self.0).iter().find(|known| known.stage == stage).map(|known| known.seconds)
+    }
+
+    /// The time that the GPU has spent in shaders, by its own clock.
+    pub fn shader_seconds(&self) -> f64 {
+        let stages = lock(&self.0);
+        stages
+            .iter()
+            .filter(|known| known.stage.starts_with(SHADER))
+            .map(|known| known.seconds)
+            .sum()
     }
 
     /// The totals so far, in the order in which the stages first ended.

@@ -10,6 +10,7 @@ pub(super) mod kernel_matrix;
 pub(super) mod lbp;
 pub(super) mod nearest;
 pub(super) mod obif;
+pub(super) mod peaks;
 mod product;
 pub(super) mod project;
 pub(super) mod scan;

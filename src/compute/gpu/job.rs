@@ -198,7 +198,7 @@ impl Submitted {
             let [start, end]: [u64; 2] = bytemuck::pod_read_unaligned(ticks);
             let nanos =
                 end.saturating_sub(start) as f64 * f64::from(gpu.queue.get_timestamp_period());
-            gpu.timings.add(&format!("gpu {name}"), Duration::from_nanos(nanos as u64));
+            gpu.timings.add_shader(name, Duration::from_nanos(nanos as u64));
         }
         gpu.timings.time("download", || receive(output));
         Ok(())

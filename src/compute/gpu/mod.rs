@@ -16,6 +16,7 @@ pub(super) mod kernel_matrix;
 pub(super) mod lbp;
 pub(super) mod nearest;
 pub(super) mod obif;
+pub(super) mod peaks;
 mod pieces;
 pub(super) mod project;
 mod residence;
