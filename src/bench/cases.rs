@@ -44,7 +44,7 @@ impl Case {
 pub fn cases() -> Vec<Case> {
     let kernels = kernels().map(|k| Case::new(k.name, k.tolerance, |size| Ok((k.workload)(size))));
     let methods =
-        ["vlad"].into_iter().map(|name| Case::new(name, MISTAKES, |size| encoding(name, size)));
+        Method::built_in().map(|name| Case::new(name, MISTAKES, |size| encoding(name, size)));
     kernels.chain(methods).chain([Case::new("search", MISTAKES, searching)]).collect()
 }
 
