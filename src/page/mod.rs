@@ -31,6 +31,8 @@ pub enum Prepare {
     Otsu,
     /// The writing alone, on white, rescaled to a common size.
     Clean,
+    /// The scan at its own size, with noise filtered and the paper made white.
+    Flat,
 }
 
 /// A scan with writing on it.
@@ -63,6 +65,7 @@ impl Page {
             Prepare::Grey => self.grey.clone(),
             Prepare::Otsu => filters::threshold(self.grey.clone(), Tones::of(&self.grey, 1).otsu()),
             Prepare::Clean => self.writing.cleaned(),
+            Prepare::Flat => self.writing.flat.clone(),
         }
     }
 }

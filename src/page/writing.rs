@@ -20,7 +20,7 @@ const MARGIN: f32 = 4.0;
 /// The strokes of a page, without its paper, specks, rules and pictures.
 #[derive(Debug)]
 pub struct Writing {
-    flat: GrayImage,
+    pub(super) flat: GrayImage,
     ink: Ink,
     /// The size of `flat` over that of the scan.
     reduction: f32,
