@@ -129,6 +129,8 @@ struct Lister<'a> {
     options: &'a ListOptions,
     listing: Listing,
     positions: HashMap<Source, usize>,
+    /// What the rule says of each entry's writer, which counts only where no table speaks.
+    by_rule: HashMap<usize, String>,
     /// The entries that were given two writers, and so have none.
     disputed: HashSet<usize>,
 }
@@ -139,6 +141,7 @@ impl<'a> Lister<'a> {
             options,
             listing: Listing::default(),
             positions: HashMap::new(),
+            by_rule: HashMap::new(),
             disputed: HashSet::new(),
         }
     }
@@ -215,10 +218,12 @@ impl<'a> Lister<'a> {
 
     /// Adds `entry`, or its labels to the entry that has the same source.
     fn add(&mut self, file: &Found, mut entry: Entry) {
-        entry.writer = entry.writer.or_else(|| self.options.writers.writer_of(file));
         entry.names_writer |= !matches!(self.options.writers, WriterRule::None);
         let entries = &mut self.listing.entries;
         let position = *self.positions.entry(entry.source.clone()).or_insert(entries.len());
+        if let Some(writer) = self.options.writers.writer_of(file) {
+            self.by_rule.entry(position).or_insert(writer);
+        }
         let Some(first) = entries.get_mut(position) else { return entries.push(entry) };
         if let (Some(one), Some(other)) = (&first.writer, &entry.writer)
             && one != other
@@ -234,6 +239,9 @@ impl<'a> Lister<'a> {
     }
 
     fn finish(mut self) -> Listing {
+        for (position, writer) in self.by_rule {
+            self.listing.entries[position].writer.get_or_insert(writer);
+        }
         for position in self.disputed {
             self.listing.entries[position].writer = None;
         }

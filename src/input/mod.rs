@@ -15,6 +15,8 @@ mod paths;
 mod reader;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use budget::MAX_PIXELS;

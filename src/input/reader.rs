@@ -69,12 +69,21 @@ pub(super) fn guarded<T>(decode: impl FnOnce() -> anyhow::Result<T>) -> anyhow::
 
 /// A decoder's error as one line for the user.
 pub(super) fn cause(error: &anyhow::Error) -> String {
-    let mut io_errors = error.chain().filter_map(|error| error.downcast_ref::<io::Error>());
-    if io_errors.any(|error| error.kind() == io::ErrorKind::UnexpectedEof) {
+    if error.chain().filter_map(io_error).any(|error| error.kind() == io::ErrorKind::UnexpectedEof)
+    {
         return codec::CUT_SHORT.to_owned();
     }
     let mut links: Vec<String> = error.chain().map(ToString::to_string).collect();
     // Some libraries' messages already end with their source's.
     links.dedup_by(|source, message| message.ends_with(source.as_str()));
     links.join(": ").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// These libraries do not give an error of reading as their own error's source.
+fn io_error<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a io::Error> {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(png::DecodingError::IoError(error)), _)
+        | (_, Some(image::ImageError::IoError(error))) => Some(error),
+        _ => error.downcast_ref(),
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, Seek, SeekFrom};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use image::GrayImage;
 use image::metadata::Orientation;
 use zune_jpeg::JpegDecoder;
@@ -80,7 +80,10 @@ impl<T: ZByteReaderTrait> Jpeg<T> {
     fn decode(&mut self, output: ColorSpace) -> Result<Vec<u8>> {
         let options = self.decoder.options().set_strict_mode(true).jpeg_set_out_colorspace(output);
         self.decoder.set_options(options);
-        self.decoder.decode().map_err(explain)
+        let samples = self.decoder.decode().map_err(explain)?;
+        let expected = self.size.0 as usize * self.size.1 as usize * output.num_components();
+        ensure!(samples.len() == expected, "JPEG samples of more than 8 bits are not supported");
+        Ok(samples)
     }
 }
 

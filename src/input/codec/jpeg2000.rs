@@ -23,6 +23,7 @@ pub fn decode(data: &[u8], claim: &mut Claim) -> Result<GrayImage> {
 /// A stream whose headers have been read.
 pub struct Jpeg2000<'a> {
     image: Image<'a>,
+    pixels: PixelFormat,
     pub size: (u32, u32),
 }
 
@@ -34,10 +35,13 @@ impl<'a> Jpeg2000<'a> {
                 DecodeSettings { strict: true, target_resolution, ..DecodeSettings::default() };
             Image::new(data, &settings).map_err(explain)
         };
-        let image = open(None)?;
-        let (width, height) = (image.width(), image.height());
+        // A strict reading takes RGB with an undeclared alpha channel for CMYK.
+        let header = Image::new(data, &DecodeSettings::default()).map_err(explain)?;
+        let colour = Colour::with_samples(header.color_space().num_channels().into())?;
+        let pixels = PixelFormat::new(colour, header.has_alpha(), 8);
+        let (width, height) = (header.width(), header.height());
         checked_pixels(width, height)?;
-        let mut stream = Self { image, size: (width, height) };
+        let mut stream = Self { image: open(None)?, pixels, size: (width, height) };
         for factor in [2, 4] {
             if stream.scratch_bytes() > MAX_PLANE_BYTES {
                 stream.image = open(Some((width / factor, height / factor)))?;
@@ -48,18 +52,17 @@ impl<'a> Jpeg2000<'a> {
 
     /// A plane of floats for each channel, two for the wavelet transform, and the bytes.
     pub fn scratch_bytes(&self) -> u64 {
-        let channels =
-            u64::from(self.image.color_space().num_channels()) + u64::from(self.image.has_alpha());
+        let channels = self.pixels.samples as u64;
         u64::from(self.image.width()) * u64::from(self.image.height()) * (5 * channels + 8)
     }
 
     pub fn decode(&self) -> Result<GrayImage> {
-        let colour = Colour::with_samples(self.image.color_space().num_channels().into())?;
         let stored =
             self.image.decode(&mut DecoderContext::default()).map_err(explain)?.data_u8()?;
-        let pixels = PixelFormat::new(colour, self.image.has_alpha(), 8);
-        let page =
-            pixels.image(stored, self.image.width(), self.image.height()).context(CUT_SHORT)?;
+        let page = self
+            .pixels
+            .image(stored, self.image.width(), self.image.height())
+            .context(CUT_SHORT)?;
         if page.dimensions() == self.size {
             return Ok(page);
         }

@@ -4,6 +4,7 @@ mod cache;
 mod fax;
 mod jpeg;
 mod jpeg2000;
+mod orientation;
 mod pdf;
 mod pixels;
 mod plain;
@@ -15,11 +16,11 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use image::metadata::Orientation;
-use image::{DynamicImage, GrayImage};
+use image::GrayImage;
 use memmap2::Mmap;
 
 use self::cache::Cache;
+use self::orientation::upright;
 use super::budget::Claim;
 use super::format::{self, Format};
 
@@ -77,11 +78,4 @@ fn map(file: &File) -> Result<Mmap> {
     // SAFETY: The map is read-only, and we never write to scans. No portable lock keeps another
     // program from doing so, which docs/inputs.md says.
     Ok(unsafe { Mmap::map(file) }?)
-}
-
-/// Undoes the way in which a page was stored, which is as it stands if none is given.
-fn upright(page: GrayImage, orientation: Option<Orientation>) -> GrayImage {
-    let mut page = DynamicImage::from(page);
-    page.apply_orientation(orientation.unwrap_or(Orientation::NoTransforms));
-    page.into_luma8()
 }

@@ -12,6 +12,8 @@ use crate::input::codec::pixels::Colour;
 
 /// The most content that a page may have, a form counting each time that it is painted.
 const MAX_CONTENT_BYTES: u64 = 16 << 20;
+/// Inline images are meant to be tiny, and are decoded outside the memory budget.
+const MAX_INLINE_PIXELS: u64 = 1 << 26;
 const MAX_LAYERS: usize = 4096;
 const MAX_NESTING: usize = 32;
 /// More visible type than this is no footer or stamp: the writing may have been turned into fonts.
@@ -76,6 +78,7 @@ pub fn layers<'a>(page: &Page<'a>) -> Result<Vec<Layer<'a>>> {
 struct Interpreter<'a> {
     layers: Vec<Layer<'a>>,
     content_bytes: u64,
+    inline_pixels: u64,
     /// Visible type since the last image. Recognised text is invisible, or lies under the scan.
     type_bytes: usize,
     has_drawing: bool,
@@ -141,7 +144,10 @@ impl<'a> Interpreter<'a> {
                     self.has_drawing = true;
                 }
                 (b"BI", Some(Object::Stream(image))) => {
-                    self.add(Picture::inline(image, resources)?, style)?
+                    let picture =
+                        Picture::inline(image, resources, MAX_INLINE_PIXELS - self.inline_pixels)?;
+                    self.inline_pixels += picture.pixels();
+                    self.add(picture, style)?;
                 }
                 (b"Do", Some(Object::Name(name))) => {
                     let object =

@@ -46,12 +46,11 @@ impl<'a> Picture<'a> {
         Ok(Self { mask, has_colour_key, ..Self::unmasked(stream, resources)? })
     }
 
-    /// An image within the content, which is decoded before the content goes.
-    pub fn inline(stream: &Stream, resources: &Resources) -> Result<Self> {
-        /// The standard allows about 4 KB.
-        const MAX_INLINE_PIXELS: u64 = 1 << 24;
+    /// An image within the content, which is decoded before the content goes, if it has at most
+    /// `max_pixels`.
+    pub fn inline(stream: &Stream, resources: &Resources, max_pixels: u64) -> Result<Self> {
         let picture = Picture::unmasked(stream.clone(), resources)?;
-        ensure!(picture.pixels() <= MAX_INLINE_PIXELS, "an inline image is too large");
+        ensure!(picture.pixels() <= max_pixels, "the page's inline images are too large");
         let data = Data::Decoded(picture.decode()?);
         Ok(Self {
             size: picture.size,

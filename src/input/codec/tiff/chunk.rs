@@ -8,7 +8,7 @@ use hayro_ccitt::DecodeSettings;
 use image::GrayImage;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 
-use super::layout::{Compression, Layout};
+use super::layout::{Compression, Layout, UNREADABLE_OLD_JPEG};
 use super::streams::{Lzw, PackBits, Reversed};
 use crate::input::codec::jpeg::Jpeg;
 use crate::input::codec::pixels::{Converter, PixelFormat};
@@ -20,7 +20,13 @@ const BAND_BYTES: usize = 1 << 17;
 pub fn decode_all(file: &mut (impl BufRead + Seek), layout: &Layout) -> Result<GrayImage> {
     let file_bytes = file.seek(SeekFrom::End(0))?;
     let is_in_file = |&(offset, length): &(u64, u64)| offset.saturating_add(length) <= file_bytes;
-    ensure!(layout.chunks.iter().all(is_in_file), CUT_SHORT);
+    // Writers overstate the length of a raw last strip. One that really lacks rows fails below.
+    if layout.compression != Compression::None {
+        ensure!(layout.chunks.iter().all(is_in_file), CUT_SHORT);
+        let to_read: u64 = layout.chunks.iter().map(|&(_, length)| length).sum();
+        let stored = layout.pixels.row_bytes(layout.width) as u64 * u64::from(layout.height);
+        ensure!(to_read <= file_bytes + 2 * stored, "the strips or tiles overlap");
+    }
 
     let mut image = GrayImage::new(layout.width, layout.height);
     let mut chunks = Chunks {
@@ -147,7 +153,9 @@ fn decompressed<'a>(
         Compression::Deflate => Box::new(ZlibDecoder::new(bytes)),
         Compression::PackBits => Box::new(PackBits::new(bytes)),
         Compression::Jpeg { tables } => {
-            return Ok(Box::new(Cursor::new(jpeg_samples(bytes, tables, layout)?)));
+            let samples = jpeg_samples(bytes, tables, layout);
+            ensure!(samples.is_ok() || !layout.is_old_jpeg, UNREADABLE_OLD_JPEG);
+            return Ok(Box::new(Cursor::new(samples?)));
         }
     };
     match layout.luma_block {

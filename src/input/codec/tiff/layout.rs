@@ -9,11 +9,14 @@ use image::metadata::Orientation;
 use crate::input::budget::checked_pixels;
 use crate::input::codec::pixels::{Alpha, Colour, PixelFormat, luma};
 
+pub const UNREADABLE_OLD_JPEG: &str =
+    "its old-style JPEG data is no whole JPEG stream: convert it with tiffcp";
 const T4_OPTIONS: Tag = Tag::Unknown(292);
 const INK_SET: Tag = Tag::Unknown(332);
 const OLD_JPEG_OFFSET: Tag = Tag::Unknown(513);
 const OLD_JPEG: u32 = 6;
 const YCBCR: u32 = 6;
+const MAX_PADDING_PIXELS: u64 = 1 << 26;
 const MAX_SAMPLES: u32 = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,6 +42,7 @@ pub struct Layout {
     /// How many chunks hold the samples of one pixel.
     pub planes: usize,
     pub compression: Compression,
+    pub is_old_jpeg: bool,
     pub has_reversed_bits: bool,
     /// Whether each sample is stored as the difference from the one to its left.
     pub is_differenced: bool,
@@ -80,12 +84,13 @@ impl Layout {
             chunks: chunks(tags)?,
             planes: if is_planar { pixels.samples } else { 1 },
             compression,
+            is_old_jpeg: first(tags, Tag::Compression)? == Some(OLD_JPEG),
             has_reversed_bits: first(tags, Tag::FillOrder)? == Some(2),
             is_differenced,
             luma_block,
             pixels,
         };
-        if first(tags, Tag::Compression)? == Some(OLD_JPEG) {
+        if layout.is_old_jpeg {
             // One whole JPEG stream runs from its own offset to the end of the last strip.
             let start = tags.get_tag_u64(OLD_JPEG_OFFSET)?;
             let ends = layout.chunks.iter().map(|(offset, length)| offset.saturating_add(*length));
@@ -98,11 +103,17 @@ impl Layout {
 
     fn validate(&self) -> Result<()> {
         let PixelFormat { bits, samples, .. } = self.pixels;
-        checked_pixels(self.chunk_width, self.chunk_height)
+        let pixels = checked_pixels(self.width, self.height)?;
+        let chunk_pixels = checked_pixels(self.chunk_width, self.chunk_height)
             .context("a strip or tile is malformed")?;
         ensure!(
             self.chunks.len() / self.planes >= self.chunks_a_plane(),
             "strips or tiles are missing"
+        );
+        let tiled = self.chunks_a_plane() as u64 * chunk_pixels;
+        ensure!(
+            tiled <= 8 * pixels + MAX_PADDING_PIXELS,
+            "the tiles are far larger than the image"
         );
         ensure!(!self.is_differenced || matches!(bits, 8 | 16), "a predictor needs 8 or 16 bits");
         match self.compression {
@@ -172,7 +183,7 @@ fn compression(tags: &mut IfdDecoder) -> Result<Compression> {
             Compression::Jpeg { tables: Vec::new() }
         }
         OLD_JPEG => {
-            bail!("this old-style JPEG compression is not supported: convert it with tiffcp")
+            bail!(UNREADABLE_OLD_JPEG)
         }
         7 => {
             let tables = tags.find_tag(Tag::JPEGTables)?.map(|tables| tables.into_u8_vec());

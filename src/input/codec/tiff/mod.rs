@@ -85,7 +85,7 @@ impl Contents {
 
 fn open<R: Read + Seek>(mut file: R) -> Result<Decoder<R>> {
     file.rewind()?;
-    Ok(Decoder::new(file)?)
+    Decoder::new(file).context("the TIFF's first directory is not valid")
 }
 
 /// What tells a page from a smaller copy of one.
@@ -94,6 +94,7 @@ struct Summary {
     size: [u32; 2],
     is_marked_as_lesser: bool,
     is_marked_as_page: bool,
+    is_tiled: bool,
 }
 
 impl Summary {
@@ -110,11 +111,12 @@ impl Summary {
                 tags.get_tag_unsigned(Tag::ImageLength)?,
             ],
             is_marked_as_lesser: kind & REDUCED_OR_MASK != 0 || is_reduced_in_old_style,
+            is_tiled: tags.find_entry(Tag::TileWidth).is_some(),
             is_marked_as_page: kind & PAGE != 0 || tags.find_entry(PAGE_NUMBER).is_some(),
         })
     }
 
-    /// Some pyramids mark nothing: a level is the image before it at a half or a quarter the size.
+    /// Some pyramids mark nothing: a level is the tiled image before it, halved or quartered.
     fn is_level_below(&self, above: &Self) -> bool {
         let shrinks_by = |factor: u32| {
             (0..2).all(|axis| {
@@ -122,7 +124,7 @@ impl Summary {
                     .contains(&self.size[axis])
             })
         };
-        !self.is_marked_as_page && self.size != above.size && (shrinks_by(2) || shrinks_by(4))
+        above.is_tiled && !self.is_marked_as_page && (shrinks_by(2) || shrinks_by(4))
     }
 }
 
