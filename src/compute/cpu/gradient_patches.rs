@@ -154,6 +154,8 @@ struct Grid {
     next: usize,
     /// The directions in each column of pixels, summed down a row of blocks.
     columns: Vec<[u16; 8]>,
+    /// Whether each span of `columns` holds anything but zeros.
+    inked: Vec<bool>,
     /// (row, parity, corner / 2): blocks smoothed sideways, starting three corners left of the page.
     /// Splitting by parity puts the four cells of a patch's row side by side.
     ring: Vec<[u32; 8]>,
@@ -172,6 +174,7 @@ impl Grid {
             queue: corners_by_row(page, block),
             next: 0,
             columns: vec![[0; 8]; (2 * half_row * block).next_multiple_of(SPAN)],
+            inked: vec![false; (page.image.width() as usize).div_ceil(SPAN)],
             ring: vec![[0; 8]; PATCH_ROWS * 2 * half_row],
             half_row,
             described: vec![[0; GRADIENT_LENGTH]; BLOCK_ROWS],
@@ -209,18 +212,36 @@ impl Grid {
         gradients: &Gradients,
         rows: std::ops::Range<usize>,
     ) {
-        let spans = self.columns.as_chunks_mut::<SPAN>().0;
-        for (span, columns) in spans.iter_mut().enumerate().take(gradients.spans) {
+        let spans = self.columns.as_chunks_mut::<SPAN>().0.iter_mut().zip(&mut self.inked);
+        let mut lines = [gradients.row(0); NARROW_ROWS];
+        lines.iter_mut().zip(rows.clone()).for_each(|(line, y)| *line = gradients.row(y));
+        let lines = &lines[..rows.len()];
+        for (span, (columns, inked)) in spans.enumerate() {
+            let mut any = i16x32::splat(simd, 0);
+            for line in lines {
+                let [gx, gy] = &line[span];
+                any |= i16x32::load_array_ref(simd, gx) | i16x32::load_array_ref(simd, gy);
+            }
+            // Most of a page is flat paper.
+            if any.simd_eq(0).all_true() {
+                if std::mem::take(inked) {
+                    *columns = [[0; 8]; SPAN];
+                }
+                continue;
+            }
+            *inked = true;
             let mut sums = [u16x32::splat(simd, 0); 8];
-            for y in rows.clone() {
-                let [gx, gy] = &gradients.row(y)[span];
+            for line in lines {
+                let [gx, gy] = &line[span];
                 let (gx, gy) = (i16x32::load_array_ref(simd, gx), i16x32::load_array_ref(simd, gy));
-                for (sum, part) in sums.iter_mut().zip(directions(gx, gy)) {
-                    *sum += part.cast_unsigned();
+                let parts = directions(gx, gy);
+                for direction in 0..8 {
+                    sums[direction] += parts[direction].cast_unsigned();
                 }
             }
+            let interleaved = riffle(riffle(riffle(sums)));
             let vectors = columns.as_flattened_mut().as_chunks_mut().0;
-            for (vector, sums) in vectors.iter_mut().zip(riffle(riffle(riffle(sums)))) {
+            for (vector, sums) in vectors.iter_mut().zip(&interleaved) {
                 sums.store_array(vector);
             }
         }

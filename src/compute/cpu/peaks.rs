@@ -17,7 +17,7 @@ use crate::compute::peaks::{MEMORY_BYTES, best_rate};
 const DEPTH: usize = 256;
 const TILES: usize = 50_000;
 /// One stream of reads cannot keep enough cache lines in flight.
-const STREAMS: usize = 8;
+const STREAMS: usize = 5;
 
 pub fn measure(cpu: &Cpu) -> Peaks {
     let Ok(multiply_adds) = best_rate::<Infallible>(|| {

@@ -188,6 +188,27 @@ fearless_simd::kernel!(
     }
 );
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn prefetch_line(sse2: Sse2, line: *const i8) {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line);
+    }
+);
+
+/// Asks for `values` from memory, so that they arrive while other work goes on.
+#[inline(always)]
+pub fn prefetch<S: Simd, T>(simd: S, values: &[T]) {
+    for line in values.chunks(64 / size_of::<T>()) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(sse2) = simd.level().as_sse2() {
+            prefetch_line(sse2, line.as_ptr().cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = (simd, line);
+    }
+}
+
 /// Adds to each lane the dot product of its four unsigned and four signed bytes, wrapping round.
 #[inline(always)]
 pub fn multiply_add<S: Simd>(sums: i32x16<S>, unsigned: u32x16<S>, signed: u32x16<S>) -> i32x16<S> {

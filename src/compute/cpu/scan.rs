@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use super::product::{BLOCK_ROWS, Block, GROUP, LANES, Lone, Weights, tile};
+use super::product::{BLOCK_ROWS, Block, GROUP, LANES, Lone, Weights, prefetch, tile};
 use super::{Cpu, flat};
 use crate::compute::Neighbour;
 use crate::compute::scan::keep_best;
@@ -15,6 +15,9 @@ use crate::compute::scan::keep_best;
 const QUERIES_A_PASS: usize = 1024;
 /// Fewer rows than this do not repay a thread.
 const ROWS_A_THREAD: usize = 2048;
+
+/// How far ahead a lone query asks for rows.
+const BYTES_AHEAD: usize = 8192;
 
 /// The best rows so far for one query, which must be offered in ascending order.
 #[derive(Clone)]
@@ -81,7 +84,9 @@ fn scan_for_few<S: Simd>(
 ) {
     let length = queries.ncols();
     let queries: Vec<_> = flat(queries).chunks(length).map(Lone::new).collect();
+    let mut ahead = rows.chunks_exact(length).skip(BYTES_AHEAD.div_ceil(length));
     for (index, row) in (first_row..).zip(rows.chunks_exact(length)) {
+        prefetch(simd, ahead.next().unwrap_or_default());
         for (query, best) in queries.iter().zip(&mut *best) {
             let dot = query.dot(simd, row);
             if dot > best.threshold {
@@ -102,11 +107,15 @@ fn scan_for_many<S: Simd>(
     let length = queries.ncols();
     let weights = Weights::new(queries);
     let mut block = Block::default();
+    let mut next_blocks = rows.chunks(BLOCK_ROWS * length).skip(1);
+    let share = (BLOCK_ROWS * length).div_ceil(weights.offsets.len());
     for (first, rows) in (first_row..).step_by(BLOCK_ROWS).zip(rows.chunks(BLOCK_ROWS * length)) {
         block.pack(simd, rows, length, 0..length);
         let present = u64::MAX >> (BLOCK_ROWS - rows.len() / length);
+        let mut ahead = next_blocks.next().unwrap_or_default().chunks(share);
         let groups = weights.groups().zip(&weights.offsets);
         for ((group, &offsets), best) in groups.zip(best.chunks_mut(GROUP)) {
+            prefetch(simd, ahead.next().unwrap_or_default());
             let products = tile(simd, &block, group, offsets);
             for (best, dots) in best.iter_mut().zip(&products) {
                 let mut better = 0;
