@@ -82,10 +82,10 @@ impl Folder {
             Error::file(&path, format!("the gallery's manifest is {why}; {remedy}"))
         };
         // The manifest is written before any generation, so these are looked for first.
-        let has_generations = !self.generations()?.is_empty();
+        let newest = self.generations()?.into_iter().max();
         let text = match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return if has_generations { Err(damaged("missing")) } else { Ok(0) };
+                return if newest.is_some() { Err(damaged("missing")) } else { Ok(0) };
             }
             text => text.at(&path)?,
         };
@@ -98,7 +98,9 @@ impl Folder {
             return Err(Error::file(&path, cause));
         }
         let number = manifest.generation.and_then(|number| number.try_into().ok());
-        number.filter(|_| manifest.format == FORMAT).ok_or_else(|| damaged("damaged"))
+        let is_sound =
+            |&number: &u32| manifest.format == FORMAT && (number > 0 || newest <= Some(1));
+        number.filter(is_sound).ok_or_else(|| damaged("damaged"))
     }
 
     /// Makes `number` the generation in use, in one step that survives a power cut.

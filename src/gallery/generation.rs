@@ -51,7 +51,7 @@ impl Generation {
     /// Begins a generation with no pages, in place of any at `path`.
     pub fn create(path: PathBuf, model: Option<&Model>, head: Head) -> Result<Self> {
         Self::delete(&path)?;
-        fs::create_dir(&path).at(&path)?;
+        fs::create_dir_all(&path).at(&path)?;
         if let Some(model) = model {
             model.save(&path.join(MODEL))?;
             for file in [CODES, VECTORS].map(|name| path.join(name)) {
@@ -99,7 +99,8 @@ impl Generation {
                 let _ = fs::remove_file(file.path());
             }
         }
-        fs::remove_dir(path).at(path)
+        let _ = fs::remove_dir(path);
+        Ok(())
     }
 
     pub fn head(&self) -> &Head {

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::catalogue::Edit;
-use super::generation::{Batch, Generation};
+use super::generation::Batch;
 use super::page::Task;
-use super::schema::Head;
+
 use super::{Changes, Editor, Gallery, Page, Shard};
 use crate::method::Model;
 use crate::progress::Progress;
@@ -99,22 +99,6 @@ impl Editor {
             None if faults.is_empty() => Err(Error::Invalid("no shards to merge".into())),
             _ => Err(Error::Invalid(format!("nothing was merged: {}", faults.join("; ")))),
         }
-    }
-
-    fn adopt_model(&mut self, model: &Model) -> Result<()> {
-        if self.number == 0 {
-            let head = Head { fit: None, ..self.current.head().clone() };
-            return self.switch_to(Generation::create(
-                self.folder.generation(1),
-                Some(model),
-                head,
-            )?);
-        }
-        if self.current.head().model != Some(model.id()) {
-            let cause = "has another model than the shards; merge into a new folder";
-            return Err(Error::file(self.folder.path(), cause));
-        }
-        self.current.load().map(drop)
     }
 
     fn copy(&mut self, shard: &Gallery, pages: Vec<Page>, changes: &mut Changes) -> Result<()> {

@@ -25,6 +25,7 @@ mod catalogue;
 mod editor;
 mod folder;
 mod generation;
+mod import;
 mod index;
 mod merge;
 mod page;

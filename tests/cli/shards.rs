@@ -41,7 +41,7 @@ fn merge_names_shards_that_are_missing_or_of_another_model() {
     lab.ok("index other scans/h1_1.png");
     lab.run("merge merged s0 s1 s2 other").exits(1).says("other: has another model than s0");
     assert!(!lab.path("merged").exists());
-    lab.run("merge other s0 s1 s2").exits(1).says("another model than the shards");
+    lab.run("merge other s0 s1 s2").exits(1).says("other: has another model");
     lab.run("index other scans --model model").exits(1).says("another model");
     lab.run("index s0 scans --model model --shard 1/3").exits(1).says("holds shard 0/3");
 }
