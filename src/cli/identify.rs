@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Result;
 use super::output::Output;
 use super::queries::{Asked, Queries};
-use super::text::short;
+use super::text::{rounded, short};
 use crate::gallery::Answer;
 use crate::matching::Candidate;
 
@@ -52,7 +52,8 @@ fn print_json(answer: &Answer<Candidate>, output: &mut Output) -> Result<()> {
 fn print_text(answer: &Answer<Candidate>, output: &mut Output) -> Result<()> {
     output.line(&short(&answer.query.source))?;
     for (Candidate { writer, score }, rank) in answer.found.iter().zip(1..) {
-        output.line(&format!("{rank:>4}  {score:>7.4}  {writer}"))?;
+        let score = rounded(*score);
+        output.line(&format!("{rank:>4}  {score:>9}  {writer}"))?;
     }
     Ok(())
 }

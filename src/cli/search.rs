@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Result;
 use super::output::{Output, Place};
 use super::queries::{Asked, Queries};
-use super::text::short;
+use super::text::{rounded, short};
 use crate::gallery::{Answer, Match};
 
 /// List the pages whose hand is most like each query's
@@ -69,8 +69,9 @@ fn print_text(answer: &Answer<Match>, output: &mut Output) -> Result<()> {
     output.line(&short(&answer.query.source))?;
     for (Match { page, score }, rank) in answer.found.iter().zip(1..) {
         let writer = page.labels.writer.as_ref().map(|writer| format!("  {writer}"));
+        let score = rounded(*score);
         output.line(&format!(
-            "{rank:>4}  {score:>7.4}  {}{}",
+            "{rank:>4}  {score:>9}  {}{}",
             short(&page.source),
             writer.unwrap_or_default()
         ))?;

@@ -31,6 +31,11 @@ pub fn cell(text: &str) -> Cow<'_, str> {
     if is_formula { format!("'{text}").into() } else { text.into() }
 }
 
+/// A score for a person, with four digits that tell: some methods' scores are all tiny.
+pub fn rounded(score: f32) -> String {
+    if score == 0.0 || score.abs() >= 0.01 { format!("{score:.4}") } else { format!("{score:.3e}") }
+}
+
 /// A page's name for a person: from the working folder, if it lies below that.
 pub fn short(source: &Source) -> String {
     static HERE: LazyLock<Option<std::path::PathBuf>> =

@@ -213,7 +213,7 @@ impl Catalogue {
 
     fn write_head(&self, head: &Head) -> rusqlite::Result<()> {
         self.connection.execute("DELETE FROM head", [])?;
-        let sql = "INSERT INTO head VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT INTO head VALUES (?, ?,  ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.connection.execute(sql, params_from_iter(head.seal())).map(drop)
     }
 

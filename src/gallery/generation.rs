@@ -59,8 +59,8 @@ impl Generation {
             }
         }
         // The catalogue comes last: a generation that has one is whole.
-        let method = model.map(|model| model.method().name().to_owned()).or(head.method);
-        let head = Head { model: model.map(Model::id), method, ..head };
+
+        let head = Head { model: model.map(Model::id), ..head };
         let catalogue = Catalogue::create(&path, &head)?;
         sync_folder(&path)?;
         let appender = model.map(|model| Appender::open(&path, model, &head)).transpose()?;

@@ -39,7 +39,8 @@ impl Editor {
     /// Gets ready for records that `model` made.
     pub(super) fn adopt_model(&mut self, model: &Model) -> Result<()> {
         if self.number == 0 {
-            let head = Head { fit: None, ..self.current.head().clone() };
+            let head =
+                Head { fit: None, ..self.current.head().clone() }.with_method(model.method());
             return self.switch_to(Generation::create(
                 self.folder.generation(1),
                 Some(model),

@@ -50,6 +50,7 @@ impl Gallery {
     pub fn search(&self, queries: &[Source], top: usize, run: &Run) -> Result<Vec<Answer<Match>>> {
         let (model, records) = (self.model()?, self.records()?);
         self.answer(queries, run, |queries| {
+            let top = top.min(records.rows());
             let hits = matching::search(model, run.device, records, queries, top)?;
             hits.iter().zip(queries).map(|(hits, query)| self.matches(hits, query)).collect()
         })

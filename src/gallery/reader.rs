@@ -64,7 +64,7 @@ impl Status {
             failed,
             retired: head.retired,
             finished: !head.unfinished,
-            method: head.method,
+            method: head.method.map(|(name, _)| name),
             model: head.model.map(|id| format!("{id:016x}")),
             shard: head.shard.map(|shard| shard.to_string()),
         })
@@ -161,6 +161,9 @@ impl Gallery {
 
     /// A copy of one row of the [records](Self::records).
     pub fn record(&self, row: usize) -> Result<Record> {
+        if row >= self.head.rows {
+            return Err(Error::file(&self.name, format!("has no record {row}")));
+        }
         self.searchable()?.1.record(row)
     }
 

@@ -100,9 +100,10 @@ impl Editor {
         }
     }
 
-    /// The method that the catalogue names, for want of a model to tell it.
+    /// The method that the catalogue has kept, for want of a model to tell it.
     pub(super) fn remembered_method(&self) -> Result<Method> {
-        Method::named(self.current.head().method.as_deref().unwrap_or("vlad"))
+        let remembered = self.current.head().method.as_ref();
+        remembered.map_or_else(|| Method::named("vlad"), |(_, settings)| settings.parse())
     }
 
     /// Makes and switches to the next generation. The inner error says that scans are out of
@@ -227,12 +228,13 @@ impl Editor {
         let now = self.current.head();
         let head = Head {
             home: now.home.clone(),
-            method: Some(method.name().to_owned()),
+
             fit,
             shard: now.shard,
             unfinished: true,
             ..Head::default()
-        };
+        }
+        .with_method(method);
         if let Recipe::Given(model) = recipe {
             let generation = Generation::create(path, Some(model), head)?;
             return Ok(Draft { generation, fitted: None, ready: Vec::new() });

@@ -11,11 +11,12 @@ use xxhash_rust::xxh3::Xxh3;
 use super::scan::Stamp;
 use super::{Labels, Page, Shard, State};
 use crate::input::Source;
+use crate::method::Method;
 
 pub(super) const TABLES: &str = "
     CREATE TABLE head (
-        home BLOB NOT NULL, method TEXT, model INTEGER, fit INTEGER, shard TEXT,
-        rows INTEGER NOT NULL, retired INTEGER NOT NULL, codes INTEGER NOT NULL,
+        home BLOB NOT NULL, method TEXT, settings TEXT, model INTEGER, fit INTEGER,
+        shard TEXT, rows INTEGER NOT NULL, retired INTEGER NOT NULL, codes INTEGER NOT NULL,
         unfinished INTEGER NOT NULL, checksum INTEGER NOT NULL
     );
     CREATE TABLE pages (
@@ -35,8 +36,8 @@ pub(super) const TABLES: &str = "
 pub(super) struct Head {
     /// Where the gallery was when it was last changed.
     pub home: PathBuf,
-    /// The method's name, for when the model can no longer tell it.
-    pub method: Option<String>,
+    /// The method's name, and the text of its file for when no model can tell it.
+    pub method: Option<(String, String)>,
     /// The model's id. There is no model until some page has writing.
     pub model: Option<u64>,
     /// What the model was fitted on, or `None` if it was given and must never be refitted.
@@ -50,6 +51,12 @@ pub(super) struct Head {
     pub codes: u64,
     /// Whether the last run that added pages has yet to end.
     pub unfinished: bool,
+}
+
+impl Head {
+    pub fn with_method(self, method: &Method) -> Self {
+        Self { method: Some((method.name().to_owned(), method.to_toml())), ..self }
+    }
 }
 
 /// Something kept as one row of a table.
@@ -77,9 +84,11 @@ pub(super) trait Stored: Sized {
 
 impl Stored for Head {
     fn columns(&self) -> Vec<Value> {
+        let (name, settings) = self.method.clone().unzip();
         vec![
             path_bytes(&self.home).to_vec().into(),
-            self.method.clone().into(),
+            name.into(),
+            settings.into(),
             self.model.map(u64::cast_signed).into(),
             self.fit.map(u64::cast_signed).into(),
             self.shard.map(|shard| shard.to_string()).into(),
@@ -91,17 +100,17 @@ impl Stored for Head {
     }
 
     fn from_columns(row: &Row) -> rusqlite::Result<Self> {
-        let shard = row.get::<_, Option<String>>(4)?.map(|shard| shard.parse());
+        let shard = row.get::<_, Option<String>>(5)?.map(|shard| shard.parse());
         Ok(Self {
             home: path_from(row.get(0)?),
-            method: row.get(1)?,
-            model: unsigned(row, 2)?,
-            fit: unsigned(row, 3)?,
+            method: row.get::<_, Option<_>>(1)?.zip(row.get(2)?),
+            model: unsigned(row, 3)?,
+            fit: unsigned(row, 4)?,
             shard: shard.transpose().map_err(invalid)?,
-            rows: row.get::<_, u32>(5)? as usize,
-            retired: row.get::<_, u32>(6)? as usize,
-            codes: row.get::<_, i64>(7)?.cast_unsigned(),
-            unfinished: row.get(8)?,
+            rows: row.get::<_, u32>(6)? as usize,
+            retired: row.get::<_, u32>(7)? as usize,
+            codes: row.get::<_, i64>(8)?.cast_unsigned(),
+            unfinished: row.get(9)?,
         })
     }
 }
