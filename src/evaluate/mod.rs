@@ -56,6 +56,11 @@ pub fn evaluate(
     let trials = selection::trials(&entries, options.folds).at(table)?;
     let model = options.model.as_deref().map(Model::load).transpose()?.map(Arc::new);
     let methods = if model.is_some() { &[] } else { methods };
+    for trial in trials.iter().filter(|trial| trial.tested.is_some()) {
+        let enrolled = trial.stored.iter().filter(|&&row| entries[row].writer.is_some()).count();
+        let mut methods = methods.iter().chain(model.as_deref().map(Model::method));
+        methods.try_for_each(|method| method.check_enrolment(enrolled)).at(table)?;
+    }
 
     let start = Instant::now();
     let encoder = Encoder::new(&entries, methods, trials.len(), options, run)?;

@@ -26,6 +26,8 @@ use crate::compute::{Descriptor, Device, Vocabulary};
 pub enum Feature {
     /// Gradient patches along the ink's edge, aggregated against learned words.
     Vlad(vlad::Vlad),
+    /// Histograms of DCT blocks or gradient patches, under several codebooks.
+    Bag(bag::Bag),
     /// Counts of local binary patterns.
     Lbp(texture::Lbp),
     /// Counts of the sign and the magnitude patterns.
@@ -58,6 +60,7 @@ impl std::ops::Deref for Feature {
     fn deref(&self) -> &Self::Target {
         match self {
             Self::Vlad(feature) => feature,
+            Self::Bag(feature) => feature,
             Self::Lbp(feature) => feature,
             Self::Clbp(feature) => feature,
             Self::Lbpv(feature) => feature,

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::compute::Device;
 use crate::method::{Enrolled, Head, Model};
 
-/// A head's time and memory grow with the square of its pages, so it is trained on all of them only up to this many.
+/// A head's time and memory grow with the square of its pages, so a local one is trained on all of them only up to this many.
 const MOST_PAGES: usize = 4096;
 /// Beyond that, it is trained for each query on this many of the nearest (Zhang, Berg, Maire and Malik 2006).
 const NEAREST_PAGES: usize = 1024;
@@ -29,9 +29,10 @@ impl Classifier<'_> {
     /// The `top` likeliest writers for each query.
     pub fn candidates(&self, queries: &[Query], top: usize) -> Result<Vec<Vec<Candidate>>> {
         let rows = live_rows(self.enrolled);
+        self.model.method().check_enrolment(rows.len())?;
+        let is_local = self.head.trains_locally() && rows.len() > MOST_PAGES;
         let is_apart = |query: &Query| {
-            rows.len() > MOST_PAGES
-                || query.own_row.is_some_and(|row| rows.binary_search(&row).is_ok())
+            is_local || query.own_row.is_some_and(|row| rows.binary_search(&row).is_ok())
         };
         let together: Vec<Query> =
             queries.iter().filter(|query| !is_apart(query)).copied().collect();
@@ -40,7 +41,7 @@ impl Classifier<'_> {
             if !is_apart(query) {
                 return Ok(together.next().unwrap_or_default());
             }
-            let mut rows = if rows.len() > MOST_PAGES {
+            let mut rows = if is_local {
                 let nearest =
                     search(self.model, self.device, self.enrolled, &[*query], NEAREST_PAGES)?;
                 nearest[0].iter().map(|hit| hit.row).collect()

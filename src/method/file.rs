@@ -18,6 +18,7 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("clbp", include_str!("../../methods/clbp.toml")),
     ("columns", include_str!("../../methods/columns.toml")),
     ("moment", include_str!("../../methods/moment.toml")),
+    ("bdct", include_str!("../../methods/bdct.toml")),
 ];
 const MOST_CHANNELS: usize = 16;
 /// The kernels take no longer row.

@@ -1,11 +1,13 @@
 //! Heads: classifiers that are trained on the enrolled writers' pages, and serve `identify`.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::Method;
 use crate::Result;
 use crate::compute::Device;
+use crate::features::Feature;
+use crate::learn::srkda;
 use crate::learn::svm::Svm;
 use crate::setting::Positive;
 
@@ -15,6 +17,8 @@ use crate::setting::Positive;
 pub enum Head {
     /// For each channel and writer, a support vector machine against all other writers. The highest output counts.
     Svm(SvmHead),
+    /// For each model of a bag, a kernel discriminant that votes for a writer. Any other feature is one model.
+    SrKda(SrKdaHead),
 }
 
 /// The settings of the support vector machines.
@@ -27,6 +31,14 @@ pub struct SvmHead {
     pub width: Option<Positive>,
 }
 
+/// The settings of spectral-regression kernel discriminant analysis.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SrKdaHead {
+    /// What is added to the diagonal of the kernel matrix, delta.
+    pub ridge: Positive,
+}
+
 /// The pages that a head is trained on.
 #[derive(Debug)]
 pub(crate) struct Enrolled {
@@ -37,17 +49,36 @@ pub(crate) struct Enrolled {
     pub class_count: usize,
 }
 
+impl Method {
+    /// Refuses to identify among more enrolled `pages` than the head can be trained on.
+    pub fn check_enrolment(&self, pages: usize) -> Result<()> {
+        let check = |feature| srkda::check_size(pages, shape(feature)[0]);
+        match self.head {
+            Some(Head::SrKda(_)) => {
+                self.channels.iter().try_for_each(|channel| check(&channel.feature))
+            }
+            Some(Head::Svm(_)) | None => Ok(()),
+        }
+    }
+}
+
 impl Head {
+    /// Whether, in a large gallery, it is trained for each query on the nearest pages alone.
+    pub(crate) fn trains_locally(&self) -> bool {
+        matches!(self, Self::Svm(_))
+    }
+
     /// How likely each writer is for each query, (queries, classes). `queries` has a matrix for each channel.
     pub(crate) fn scores(
         &self,
         device: &Device,
-        _method: &Method,
+        method: &Method,
         enrolled: &Enrolled,
         queries: &[Array2<f32>],
     ) -> Result<Array2<f32>> {
         match self {
             Self::Svm(head) => head.scores(device, enrolled, queries),
+            Self::SrKda(head) => head.scores(device, method, enrolled, queries),
         }
     }
 }
@@ -71,5 +102,44 @@ impl SvmHead {
             });
         }
         Ok(highest)
+    }
+}
+
+impl SrKdaHead {
+    /// The mean over the channels. Every copy of an enrolled page is trained on; a query is its first copy.
+    fn scores(
+        &self,
+        device: &Device,
+        method: &Method,
+        enrolled: &Enrolled,
+        queries: &[Array2<f32>],
+    ) -> Result<Array2<f32>> {
+        let Enrolled { channels, classes, class_count } = enrolled;
+        let mut sum = Array2::zeros((queries[0].nrows(), *class_count));
+        for ((channel, pages), queries) in method.channels.iter().zip(channels).zip(queries) {
+            let [copies, models, length] = shape(&channel.feature);
+            let [pages, queries] = [pages, queries].map(|rows| {
+                rows.to_shape((rows.nrows(), copies, models, length))
+                    .expect("the feature's own shape")
+            });
+            let queries = queries.index_axis(Axis(1), 0);
+            sum += &srkda::vote(
+                device,
+                pages.view(),
+                classes,
+                *class_count,
+                queries,
+                self.ridge.get(),
+            )?;
+        }
+        Ok(sum / channels.len() as f32)
+    }
+}
+
+/// A feature's values as (copies of the page, models, values of a model).
+fn shape(feature: &Feature) -> [usize; 3] {
+    match feature {
+        Feature::Bag(bag) => bag.shape(),
+        other => [1, 1, other.length()],
     }
 }

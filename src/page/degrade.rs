@@ -56,6 +56,9 @@ fn sprinkle(image: &mut GrayImage, density: f32, seed: u64) {
 
 /// The image under a Gaussian with the standard deviation `sigma`. Edges are replicated.
 pub(crate) fn blurred(image: &GrayImage, sigma: f32) -> GrayImage {
+    if sigma == 0.0 {
+        return image.clone();
+    }
     let bell = |step: usize| (-0.5 * (step as f32 / sigma).powi(2)).exp();
     // Each weight multiplies a pair of pixels, and the middle pixel pairs with itself.
     let mut weights = vec![0.5];
