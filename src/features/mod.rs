@@ -122,6 +122,12 @@ pub trait Extract: Sync {
         Staged { views: vec![View::new(page, Vec::new())], ..Staged::default() }
     }
 
+    /// A piece of a page followed by altered copies of that piece, from which a normaliser learns what to ignore.
+    /// Their values follow the page's own as further rows. `number` varies the alterations from page to page.
+    fn alterations(&self, _page: &Staged, _number: usize) -> Vec<Staged> {
+        Vec::new()
+    }
+
     /// The descriptor of each vocabulary that it learns.
     fn descriptors(&self) -> Vec<Descriptor> {
         Vec::new()
