@@ -45,8 +45,8 @@ fn by_weights<S: Simd>(simd: S, weights: &Weights, rows: &[i8], length: usize) -
     let mut block = Block::default();
     for left in (0..length).step_by(DEPTH) {
         block.pack(simd, rows, length, left..length.min(left + DEPTH));
-        for (group, sums) in weights.groups().zip(sums.as_chunks_mut::<GROUP>().0) {
-            let products = tile(simd, &block, &group[left / 4..], [0; GROUP]);
+        for (group, sums) in weights.groups(simd, left).zip(sums.as_chunks_mut::<GROUP>().0) {
+            let products = tile(simd, &block, group, [0; GROUP]);
             for (sum, &product) in sums.as_flattened_mut().iter_mut().zip(products.as_flattened()) {
                 (i32x16::load_array_ref(simd, sum) + product).store_array(sum);
             }

@@ -44,7 +44,9 @@ impl PackedCodebook {
     pub fn assign<S: Simd>(&self, simd: S, block: &Block) -> Assigned {
         let lowest = i32x16::splat(simd, i32::MIN);
         let (mut keys, mut groups) = ([lowest; PANELS], [lowest; PANELS]);
-        for (index, (group, offsets)) in self.weights.groups().zip(&self.key_offsets).enumerate() {
+        for (index, (group, offsets)) in
+            self.weights.groups(simd, 0).zip(&self.key_offsets).enumerate()
+        {
             let products = tile(simd, block, group, [0; GROUP]);
             for panel in 0..PANELS {
                 let mut key = lowest;

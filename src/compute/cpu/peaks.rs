@@ -39,7 +39,7 @@ fn multiply<S: Simd>(simd: S) {
     let weights = Weights::new(Array2::ones((GROUP, DEPTH)).view());
     let mut block = Block::default();
     block.resize(DEPTH);
-    for group in std::iter::repeat_n(&weights, TILES).flat_map(Weights::groups) {
+    for group in std::iter::repeat_n(&weights, TILES).flat_map(|weights| weights.groups(simd, 0)) {
         black_box(&tile(simd, black_box(&block), group, [0; GROUP]));
     }
 }

@@ -8,6 +8,7 @@
 //! [`Weights::offsets`] takes that out again.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x32, i32x16, u8x64, u16x32, u32x16};
@@ -146,6 +147,8 @@ fn transpose<S: Simd>(square: [u32x16<S>; LANES]) -> [u32x16<S>; LANES] {
 pub struct Weights {
     /// (group, step, row of the group), four bytes each.
     quads: Vec<[u32; GROUP]>,
+    /// The same as [`halves`], made when first needed.
+    halves: OnceLock<Vec<[[u32; 2]; GROUP]>>,
     steps: usize,
     /// What turns each row's product with a block into its product with the signed values.
     pub offsets: Vec<[i32; GROUP]>,
@@ -169,13 +172,41 @@ impl Weights {
                 quad[member] = u32::from_le_bytes(bytes);
             }
         }
-        Self { quads, steps, offsets }
+        Self { quads, halves: OnceLock::new(), steps, offsets }
     }
 
-    /// The steps of each group of rows.
-    pub fn groups(&self) -> impl Iterator<Item = &[[u32; GROUP]]> {
-        self.quads.chunks_exact(self.steps)
+    /// Each group of rows, from the column `left` on, which is a multiple of 4.
+    #[inline(always)]
+    pub fn groups<S: Simd>(&self, simd: S, left: usize) -> impl Iterator<Item = Group<'_>> {
+        let split = || self.quads.iter().map(|quads| quads.map(halves)).collect();
+        let halves = if has_byte_products(simd) { &[][..] } else { self.halves.get_or_init(split) };
+        (0..self.quads.len()).step_by(self.steps).map(move |first| {
+            let steps = first + left / 4..first + self.steps;
+            Group {
+                quads: &self.quads[steps.clone()],
+                halves: halves.get(steps).unwrap_or_default(),
+            }
+        })
     }
+}
+
+/// The steps of four rows of [`Weights`], in the form that the processor multiplies.
+#[derive(Clone, Copy)]
+pub struct Group<'a> {
+    quads: &'a [[u32; GROUP]],
+    halves: &'a [[[u32; 2]; GROUP]],
+}
+
+/// The even and the odd of four signed bytes, each widened to 16 bits.
+fn halves(quad: u32) -> [u32; 2] {
+    let [low, high]: [i16; 2] = bytemuck::cast(quad);
+    bytemuck::cast([(low << 8) >> 8, (high << 8) >> 8, low >> 8, high >> 8])
+}
+
+/// Whether the processor has VNNI. Without it, the only exact products are those of 16-bit values.
+#[inline(always)]
+fn has_byte_products<S: Simd>(_: S) -> bool {
+    S::i32s::LEN == LANES
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -217,51 +248,58 @@ pub fn multiply_add<S: Simd>(sums: i32x16<S>, unsigned: u32x16<S>, signed: u32x1
         let (a, b) = (unsigned.to_array(), signed.to_array());
         return i32x16::load_array(sums.simd, multiply_add_vnni(avx512, sums.to_array(), a, b));
     }
-    let (a, b): (u16x32<S>, i16x32<S>) = (unsigned.bitcast(), signed.bitcast());
-    let even = (a & 0xff).cast_signed().pairwise_dot_product((b << 8) >> 8);
-    let odd = (a >> 8).cast_signed().pairwise_dot_product(b >> 8);
-    sums + even + odd
+    let signed: i16x32<S> = signed.bitcast();
+    multiply_add_halves(sums, unsigned, [(signed << 8) >> 8, signed >> 8])
+}
+
+#[inline(always)]
+fn multiply_add_halves<S: Simd>(
+    sums: i32x16<S>,
+    unsigned: u32x16<S>,
+    [even, odd]: [i16x32<S>; 2],
+) -> i32x16<S> {
+    let unsigned: u16x32<S> = unsigned.bitcast();
+    sums + (unsigned & 0xff).cast_signed().pairwise_dot_product(even)
+        + (unsigned >> 8).cast_signed().pairwise_dot_product(odd)
 }
 
 /// Multiplies a block by a group of weights, starting each weight's sums at its `start`.
 #[inline(always)]
-pub fn tile<S: Simd>(
-    simd: S,
-    block: &Block,
-    group: &[[u32; GROUP]],
-    start: [i32; GROUP],
-) -> Tile<S> {
+pub fn tile<S: Simd>(simd: S, block: &Block, group: Group, start: [i32; GROUP]) -> Tile<S> {
     let mut tile = [[i32x16::splat(simd, 0); PANELS]; GROUP];
-    for (sums, start) in tile.iter_mut().zip(start) {
-        *sums = [i32x16::splat(simd, start); PANELS];
+    for member in 0..GROUP {
+        tile[member] = [i32x16::splat(simd, start[member]); PANELS];
+    }
+    if has_byte_products(simd) {
+        for (step, quads) in block.steps.iter().zip(group.quads) {
+            for (sums, &quad) in tile.iter_mut().zip(quads) {
+                for (sum, bytes) in sums.iter_mut().zip(&step.0) {
+                    let bytes = u32x16::load_array_ref(simd, bytes);
+                    *sum = multiply_add(*sum, bytes, u32x16::splat(simd, quad));
+                }
+            }
+        }
+        return tile;
     }
     // Narrower vectors have registers for the sums of only one panel at a time.
-    if S::i32s::LEN == LANES {
-        add_panels(simd, &mut tile, block, group, 0..PANELS);
-    } else {
-        for panel in 0..PANELS {
-            add_panels(simd, &mut tile, block, group, panel..panel + 1);
+    for panel in 0..PANELS {
+        let mut sums = [tile[0][0]; GROUP];
+        for member in 0..GROUP {
+            sums[member] = tile[member][panel];
+        }
+        for (step, halves) in block.steps.iter().zip(group.halves) {
+            let bytes = u32x16::load_array_ref(simd, &step.0[panel]);
+            for (sum, &[even, odd]) in sums.iter_mut().zip(halves) {
+                let signed =
+                    [u32x16::splat(simd, even).bitcast(), u32x16::splat(simd, odd).bitcast()];
+                *sum = multiply_add_halves(*sum, bytes, signed);
+            }
+        }
+        for member in 0..GROUP {
+            tile[member][panel] = sums[member];
         }
     }
     tile
-}
-
-#[inline(always)]
-fn add_panels<S: Simd>(
-    simd: S,
-    tile: &mut Tile<S>,
-    block: &Block,
-    group: &[[u32; GROUP]],
-    panels: Range<usize>,
-) {
-    for (step, quads) in block.steps.iter().zip(group) {
-        for (sums, &quad) in tile.iter_mut().zip(quads) {
-            for panel in panels.clone() {
-                let bytes = u32x16::load_array_ref(simd, &step.0[panel]);
-                sums[panel] = multiply_add(sums[panel], bytes, u32x16::splat(simd, quad));
-            }
-        }
-    }
 }
 
 /// One row of signed bytes, for when there are too few to repay packing the other operand.

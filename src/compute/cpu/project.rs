@@ -38,7 +38,7 @@ impl PackedProjection {
         output.unscaled.resize(self.affine.len(), [[0.0; LANES]; PANELS]);
         let unscaled = output.unscaled.as_chunks_mut::<GROUP>().0;
         let mut squares = [f32x16::splat(simd, 0.0); PANELS];
-        let groups = self.weights.groups().zip(self.affine.as_chunks::<GROUP>().0);
+        let groups = self.weights.groups(simd, 0).zip(self.affine.as_chunks::<GROUP>().0);
         for ((group, affine), unscaled) in groups.zip(&mut *unscaled) {
             let products = tile(simd, input, group, [0; GROUP]);
             for member in 0..GROUP {

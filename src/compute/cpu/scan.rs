@@ -113,7 +113,7 @@ fn scan_for_many<S: Simd>(
         block.pack(simd, rows, length, 0..length);
         let present = u64::MAX >> (BLOCK_ROWS - rows.len() / length);
         let mut ahead = next_blocks.next().unwrap_or_default().chunks(share);
-        let groups = weights.groups().zip(&weights.offsets);
+        let groups = weights.groups(simd, 0).zip(&weights.offsets);
         for ((group, &offsets), best) in groups.zip(best.chunks_mut(GROUP)) {
             prefetch(simd, ahead.next().unwrap_or_default());
             let products = tile(simd, &block, group, offsets);
