@@ -30,6 +30,34 @@ pub fn select(names: &[String]) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
+/// The times of a job's runs.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Times {
+    /// The median time of a run, transfers included.
+    pub seconds: f64,
+    /// The range of the middle half of the runs' times, as a share of the median.
+    pub spread: f64,
+    /// The number of timed runs.
+    pub runs: usize,
+    /// The median time that the shaders took by the GPU's own clock, where it offers one.
+    pub device_seconds: Option<f64>,
+}
+
+/// Repeats `run`, which works on `device`, for `duration` and three times at least.
+pub fn time(device: &Device, duration: Duration, run: impl Fn() -> Result<()>) -> Result<Times> {
+    let (mut times, mut device_times) = (Vec::new(), Vec::new());
+    let begun = Instant::now();
+    while times.len() < LEAST_RUNS || begun.elapsed() < duration {
+        let (before, start) = (device.timings().shader_seconds(), Instant::now());
+        run()?;
+        times.push(start.elapsed().as_secs_f64());
+        device_times.push(device.timings().shader_seconds() - before);
+    }
+    let [lower, seconds, upper] = quartiles(&mut times);
+    let device_seconds = Some(quartiles(&mut device_times)[1]).filter(|&time| time > 0.0);
+    Ok(Times { seconds, spread: (upper - lower) / seconds, runs: times.len(), device_seconds })
+}
+
 /// One kernel or method at one size.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Row {
@@ -43,14 +71,9 @@ pub struct Row {
     pub rate: f64,
     /// What the rate counts, such as `pages/s`.
     pub unit: String,
-    /// The median time of a run, transfers included.
-    pub seconds: f64,
-    /// The range of the middle half of the runs' times, as a share of the median.
-    pub spread: f64,
-    /// The number of timed runs.
-    pub runs: usize,
-    /// The median time that the shaders took by the GPU's own clock, where it offers one.
-    pub device_seconds: Option<f64>,
+    /// How long it took.
+    #[serde(flatten)]
+    pub times: Times,
     /// How near the job comes to the limit that binds it, by the device's time where that is known.
     pub share_of_peak: Option<f64>,
     /// That limit: `multiply-adds` or `memory`.
@@ -59,9 +82,7 @@ pub struct Row {
     pub error: f64,
 }
 
-/// Checks one case, then repeats it for `duration` and three times at least.
-///
-/// A wrong result is an error, and gets no rate.
+/// Checks one case, then [times](time) it. A wrong result is an error, and gets no rate.
 pub fn measure(
     device: &Device,
     peaks: Peaks,
@@ -75,28 +96,17 @@ pub fn measure(
         let (name, device) = (&case.name, device.name());
         return Err(Error::Device(format!("{name} is wrong on {device}: its error is {error}")));
     }
-    let (mut times, mut device_times) = (Vec::new(), Vec::new());
-    let begun = Instant::now();
-    while times.len() < LEAST_RUNS || begun.elapsed() < duration {
-        let (before, start) = (device.timings().shader_seconds(), Instant::now());
-        workload.run(device)?;
-        times.push(start.elapsed().as_secs_f64());
-        device_times.push(device.timings().shader_seconds() - before);
-    }
-    let [lower, seconds, upper] = quartiles(&mut times);
-    let device_seconds = Some(quartiles(&mut device_times)[1]).filter(|&time| time > 0.0);
+    let times = time(device, duration, || workload.run(device))?;
     let bound = least_seconds(&workload, peaks);
     Ok(Row {
         name: case.name.clone(),
         size,
-        rate: workload.amount / seconds,
+        rate: workload.amount / times.seconds,
         unit: format!("{}/s", workload.unit),
         shape: workload.shape,
-        seconds,
-        spread: (upper - lower) / seconds,
-        runs: times.len(),
-        device_seconds,
-        share_of_peak: bound.map(|(least, _)| least / device_seconds.unwrap_or(seconds)),
+        times,
+        share_of_peak: bound
+            .map(|(least, _)| least / times.device_seconds.unwrap_or(times.seconds)),
         peak: bound.map(|(_, peak)| peak),
         error,
     })
@@ -131,7 +141,7 @@ mod tests {
             let case = Case::new("job", 0.5, move |_| Ok(job(error)));
             measure(&Device::cpu(), PEAKS, &case, Size::Small, Duration::ZERO)
         };
-        assert_eq!(measured(0.5).map(|row| (row.runs, row.unit)), Ok((3, "things/s".into())));
+        assert_eq!(measured(0.5).map(|row| (row.times.runs, row.unit)), Ok((3, "things/s".into())));
         assert!(measured(0.6).is_err() && measured(f64::NAN).is_err());
     }
 

@@ -43,9 +43,9 @@ impl Table {
             row.name.clone(),
             row.shape.clone(),
             scaled(row.rate, &row.unit),
-            milliseconds(row.seconds),
-            format!("{:.0}%", 100.0 * row.spread),
-            row.device_seconds.map(milliseconds).unwrap_or_default(),
+            milliseconds(row.times.seconds),
+            format!("{:.0}%", 100.0 * row.times.spread),
+            row.times.device_seconds.map(milliseconds).unwrap_or_default(),
             share
                 .map(|(share, peak)| format!("{:.0}% of {peak}", 100.0 * share))
                 .unwrap_or_default(),
