@@ -113,7 +113,20 @@ impl PixelFormat {
         for (row, grey) in stored.chunks(stride).zip(image.chunks_mut(width as usize)) {
             converter.convert(row, grey);
         }
-        Some(image)
+        match self.corrected_for(&image) {
+            Some(corrected) => corrected.image(stored, width, height),
+            None => Some(image),
+        }
+    }
+
+    /// The format to read `page` again with, if it came out all but black: scanners put 10, 12 or
+    /// 14 bits in 16 without scaling them.
+    pub fn corrected_for(&self, page: &GrayImage) -> Option<Self> {
+        if (self.bits, self.unused_bits) != (16, 0) {
+            return None;
+        }
+        let unused_bits = page.iter().copied().max()?.leading_zeros();
+        (unused_bits >= 2).then(|| Self { unused_bits, ..self.clone() })
     }
 
     /// Scales the samples of `row` to one byte each.
@@ -124,7 +137,7 @@ impl PixelFormat {
                 let swap = if self.little_endian { 0 } else { 8 };
                 for (byte, &pair) in bytes.iter_mut().zip(row.as_chunks().0) {
                     let sample = u16::from_le_bytes(pair).rotate_left(swap);
-                    *byte = (sample << self.unused_bits >> 8) as u8;
+                    *byte = (sample >> (8 - self.unused_bits)).min(255) as u8;
                 }
             }),
             _ => {

@@ -1,4 +1,4 @@
-//! PNG, a row at a time unless it is interlaced.
+//! PNG, a row at a time unless it is interlaced or has 16 bits.
 
 use std::io::{BufRead, Seek};
 
@@ -30,7 +30,7 @@ pub fn decode(file: impl BufRead + Seek, claim: &mut Claim) -> Result<GrayImage>
     let (kind, depth) = reader.output_color_type();
     let has_alpha = matches!(kind, ColorType::GrayscaleAlpha | ColorType::Rgba);
     let pixels = PixelFormat::new(colour(reader.info(), kind), has_alpha, depth as u8);
-    let page = if reader.info().interlaced {
+    let page = if reader.info().interlaced || pixels.bits == 16 {
         let bytes = pixels.row_bytes(width) * height as usize;
         claim.reserve(width, height, bytes as u64)?;
         let mut stored = vec![0; bytes];

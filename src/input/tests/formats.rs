@@ -165,6 +165,7 @@ fn a_pdf_page_is_composed_or_refused_by_name() {
     assert_fails(page("/P Do /Odd gs /P Do"), "a blend mode");
     assert_fails(page("BT (typed) Tj ET"), "no scanned image");
     assert_fails(page("/P Do /Gone Do"), "an image of the page is missing");
+    assert_fails(page("/P Do (never closed /P Do"), "content is damaged");
     assert_fails(page("/F Do"), "nested more than 32 deep");
 }
 

@@ -19,6 +19,10 @@ const MAX_NESTING: usize = 32;
 /// More visible type than this is no footer or stamp: the writing may have been turned into fonts.
 const MAX_TYPE_BYTES: usize = 500;
 
+/// A last operator that we add, since the library ends damaged content as it ends whole content.
+const END_MARK: &[u8] = b"EndOfContent";
+const DAMAGED: &str = "the page's content is damaged";
+
 /// How something is painted.
 #[derive(Debug, Clone, Copy)]
 pub struct Style {
@@ -97,6 +101,7 @@ impl<'a> Interpreter<'a> {
             );
             content.extend(bytes.iter().chain(b"\n"));
         }
+        content.extend(END_MARK);
         Ok(content)
     }
 
@@ -118,14 +123,14 @@ impl<'a> Interpreter<'a> {
                     .collect::<Vec<_>>()
             };
             match (&**instruction.operator, instruction.operands().last()) {
+                (END_MARK, _) => return Ok(()),
                 (b"q", _) => {
                     ensure!(saved.len() < MAX_LAYERS, "the page's content is nested too deeply");
                     saved.push(style);
                 }
                 (b"Q", _) => style = saved.pop().unwrap_or(style),
                 (b"cm", _) => {
-                    let matrix =
-                        numbers().try_into().ok().context("the page's content is damaged")?;
+                    let matrix = numbers().try_into().ok().context(DAMAGED)?;
                     style.placement = Affine(matrix).then(style.placement);
                 }
                 (b"gs", Some(Object::Name(name))) => {
@@ -157,7 +162,7 @@ impl<'a> Interpreter<'a> {
                 _ => {}
             }
         }
-        Ok(())
+        bail!(DAMAGED)
     }
 
     fn paint(

@@ -71,11 +71,8 @@ impl Contents {
         claim.reserve(layout.width, layout.height, layout.scratch_bytes())?;
 
         let mut image = chunk::decode_all(&mut file, &layout)?;
-        // Scanners put 10, 12 or 14 bits in 16 unscaled. Read as 16, the page would be all but black.
-        if layout.pixels.bits == 16
-            && let Some(unused_bits @ 2..) = image.iter().max().map(|grey| grey.leading_zeros())
-        {
-            layout.pixels.unused_bits = unused_bits;
+        if let Some(corrected) = layout.pixels.corrected_for(&image) {
+            layout.pixels = corrected;
             drop(image);
             image = chunk::decode_all(&mut file, &layout)?;
         }
