@@ -19,6 +19,8 @@ const BAR_DELAY: Duration = Duration::from_millis(250);
 /// A log's first line of a stage comes after this long, and each later gap is twice the last.
 const FIRST_LOG_GAP: Duration = Duration::from_secs(2);
 const LONGEST_LOG_GAP: Duration = Duration::from_secs(300);
+/// Signals this close together are one: `timeout` sends its own to the process and to its group.
+const SIGNAL_ECHO: Duration = Duration::from_millis(250);
 
 /// Writes a message to stderr. If that is closed, there is nobody to tell.
 pub fn say(message: &str) {
@@ -47,10 +49,19 @@ impl Console {
         Self { stage: Mutex::default(), stop: Arc::default(), device }
     }
 
-    /// From now on SIGINT and SIGTERM let the pages in hand finish. A second SIGINT does not wait.
+    /// From now on SIGINT and SIGTERM let the pages in hand finish. A later SIGINT does not wait.
     pub fn catch_signals(&self) -> Result<()> {
         let stop = || Arc::clone(&self.stop);
-        flag::register_conditional_default(SIGINT, stop())
+        let impatient = Arc::new(AtomicBool::new(false));
+        let (stopping, armed) = (stop(), Arc::clone(&impatient));
+        std::thread::spawn(move || {
+            while !stopping.load(Relaxed) {
+                std::thread::sleep(SIGNAL_ECHO);
+            }
+            std::thread::sleep(SIGNAL_ECHO);
+            armed.store(true, Relaxed);
+        });
+        flag::register_conditional_default(SIGINT, impatient)
             .and_then(|_| flag::register(SIGINT, stop()))
             .and_then(|_| flag::register(SIGTERM, stop()))
             .map(drop)

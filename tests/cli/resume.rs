@@ -98,7 +98,7 @@ fn a_signal_stops_a_run_and_a_kill_loses_nothing() {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
         Command::new("sh")
-            .args(["-c", &format!("kill -s {signal} {}", child.id())])
+            .args(["-c", &format!("kill -s {signal} {0} {0}", child.id())])
             .status()
             .unwrap();
         let ran = Ran::from(child.wait_with_output().unwrap());

@@ -4,12 +4,12 @@ After every kill the gallery must verify and hold every page that it had shown, 
 command must carry on to the ranking of an unbroken run.
 """
 
+import contextlib
 import itertools
 import random
 import shutil
 import signal
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,12 +87,24 @@ class Job:
             for _ in range(min(kills, 4)):
                 shown = indexed("gallery")
                 child = self.launch()
-                time.sleep(dice.uniform(0, self.seconds))
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(dice.uniform(0, self.seconds))
                 child.kill()
                 if not self.was_killed(child, shown):
                     break
                 kills -= 1
             self.finish()
+
+    def search_throughout(self) -> int:
+        self.reset()
+        searches = 0
+        for _ in range(5):
+            child = self.launch()
+            while child.poll() is None:
+                assert ranking("gallery", self.queries) == self.unbroken[1]
+                searches += 1
+            assert child.returncode == 0
+        return searches
 
     def kill_at_each_call(self) -> int:
         kills = 0
@@ -143,6 +155,10 @@ with working_folder():
             f"{job.name}: survived {RANDOM_KILLS // len(long_jobs)} kills at random",
             flush=True,
         )
+    searches = long_jobs[2].search_throughout()
+    print(
+        f"rebuild: {searches} searches meanwhile all gave the same answers", flush=True
+    )
     for job in jobs(8):
         print(
             f"{job.name}: survived a kill at each of {job.kill_at_each_call()} calls",
