@@ -134,6 +134,9 @@ fn a_tiff_has_its_pages_but_not_their_thumbnails() {
     let kind = Tag::NewSubfileType;
     let bytes = tiff_of(&[(40, 1, kind, 0), (5, 2, kind, 1), (40, 3, kind, 0), (20, 4, kind, 0)]);
     assert_eq!(first_greys(&bytes), [Ok(1), Ok(3), Ok(4)]);
+    let number = Tag::Unknown(297);
+    let pyramid = tiff_of(&[(40, 1, number, 0), (20, 2, number, 0), (10, 3, number, 1)]);
+    assert_eq!(first_greys(&pyramid), [Ok(1), Ok(3)]);
     let cut = first_greys(&bytes[..bytes.len() - 200]);
     assert_eq!((cut.len(), &cut[..2]), (3, &[Ok(1), Ok(3)][..]));
     assert_fails(cut[2].clone(), "page 3: the file is cut short");

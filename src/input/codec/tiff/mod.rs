@@ -91,6 +91,7 @@ struct Summary {
     size: [u32; 2],
     is_marked_as_lesser: bool,
     is_marked_as_page: bool,
+    page_number: Option<u32>,
     is_tiled: bool,
 }
 
@@ -100,6 +101,7 @@ impl Summary {
         const PAGE: u32 = 0b010;
         const PAGE_NUMBER: Tag = Tag::Unknown(297);
         let kind: u32 = tags.find_tag_unsigned(Tag::NewSubfileType)?.unwrap_or(0);
+        let numbers = tags.find_tag_unsigned_vec(PAGE_NUMBER).unwrap_or(None);
         let is_reduced_in_old_style = tags.find_tag_unsigned(Tag::SubfileType)? == Some(2_u32);
         Ok(Self {
             pointer,
@@ -109,11 +111,13 @@ impl Summary {
             ],
             is_marked_as_lesser: kind & REDUCED_OR_MASK != 0 || is_reduced_in_old_style,
             is_tiled: tags.find_entry(Tag::TileWidth).is_some(),
-            is_marked_as_page: kind & PAGE != 0 || tags.find_entry(PAGE_NUMBER).is_some(),
+            is_marked_as_page: kind & PAGE != 0,
+            page_number: numbers.and_then(|numbers| numbers.first().copied()),
         })
     }
 
-    /// Some pyramids mark nothing: a level is the tiled image before it, halved or quartered.
+    /// Some pyramids do not mark their levels. Such a level is the image before it, halved or
+    /// quartered, and either repeats its page number or follows a tiled image with no mark at all.
     fn is_level_below(&self, above: &Self) -> bool {
         let shrinks_by = |factor: u32| {
             (0..2).all(|axis| {
@@ -121,7 +125,11 @@ impl Summary {
                     .contains(&self.size[axis])
             })
         };
-        above.is_tiled && !self.is_marked_as_page && (shrinks_by(2) || shrinks_by(4))
+        let is_same_page = match self.page_number {
+            Some(number) => above.page_number == Some(number),
+            None => above.is_tiled && !self.is_marked_as_page,
+        };
+        is_same_page && (shrinks_by(2) || shrinks_by(4))
     }
 }
 
