@@ -149,7 +149,7 @@ def hands() -> None:
     """A real page finds its own hand first, however it was saved."""
     query = MANUSCRIPTS / "pages/00_1.jpg"
     run("index", "gallery", *(page for page in query.parent.glob("[01]?_*") if page != query))
-    page = Image.open(query)
+    page = Image.open(query).convert("L")
     page = page.crop((page.width // 4, page.height // 4, 3 * page.width // 4, 3 * page.height // 4))
     ways.save_every_way(page, int(0.75 * ImageStat.Stat(page).median[0]), Path("ways"))
     page.resize((2 * page.width, 2 * page.height), Image.Resampling.BICUBIC).save("ways/twice.jpg")
