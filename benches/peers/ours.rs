@@ -12,7 +12,7 @@ use ndarray::{Array, Array1, Array2, ArrayView2, Axis, Dimension, Ix2, Ix3};
 use ndarray_npy::{ReadableElement, WritableElement, read_npy, write_npy};
 use rayon::prelude::*;
 use scribal::bench::time;
-use scribal::compute::lbp::{Histograms, Patterns, Ring};
+use scribal::compute::lbp::{Patterns, Ring};
 use scribal::compute::obif::{Column, Scale};
 use scribal::compute::{Descriptor, Device, Patches, Projection};
 use scribal::synthetic::Hand;
@@ -82,12 +82,14 @@ impl Contest {
             }
             "scan" => self.scan(),
             "lbp" => {
-                let patterns = [Patterns::Signs(Ring { points: 16, radius: 4 })];
-                self.count(|device, pages| device.lbp(pages, &patterns))
+                let patterns = Patterns::Signs(Ring { points: 16, radius: 4 });
+                self.count(|device, pages| device.lbp(pages, patterns))
             }
             "obif" => {
                 let scales = [2.0, 4.0].map(|sigma| Scale { sigma, epsilon: 0.01 });
-                self.count(|device, pages| device.obif(pages, &[Column { scales, flat: false }]))
+                self.count(|device, pages| {
+                    Ok(device.obif(pages, &[Column { scales, flat: false }])?.concat())
+                })
             }
             "dct" => self.describe(Descriptor::Dct { size: 32, coefficients: 96 }),
             "gradient_patches" => self.describe(Descriptor::Gradient { block: 2 }),
@@ -97,11 +99,11 @@ impl Contest {
 
     fn count(
         &self,
-        run: impl Fn(&Device, &[&GrayImage]) -> scribal::Result<Histograms>,
+        run: impl Fn(&Device, &[&GrayImage]) -> scribal::Result<Vec<Vec<u64>>>,
     ) -> Result<()> {
         let pages = self.pages()?;
         let pages: Vec<_> = pages.iter().collect();
-        self.time(|device| Ok(Array1::from(run(device, &pages)?.concat().concat())))
+        self.time(|device| Ok(Array1::from(run(device, &pages)?.concat())))
     }
 
     /// `b` is (page, point, x or y).

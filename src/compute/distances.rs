@@ -6,8 +6,9 @@ use ndarray::{Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use super::check::{largest_difference, worst};
-use super::kernel_matrix::sample_rows;
-use super::{Device, Kernel, Neighbour, Size, Workload, cpu, require};
+use super::device::Work;
+use super::kernel_matrix::{MAX_LENGTH, sample_rows};
+use super::{Device, Kernel, Neighbour, Size, Workload, cpu, gpu, require, require_same_length};
 use crate::Result;
 
 /// Each channel is padded with zeros to a multiple of this, which no metric notices.
@@ -134,8 +135,9 @@ impl Measure {
     }
 
     fn validate(&self, queries: ArrayView2<f32>, rows: ArrayView2<f32>) -> Result<()> {
+        require_same_length("distances", queries.shape(), rows.shape(), MAX_LENGTH)?;
         let has_values = !self.parts.is_empty() && self.parts.iter().all(|part| part.length > 0);
-        require(has_values && [queries.ncols(), rows.ncols()] == [self.width; 2], || {
+        require(has_values && rows.ncols() == self.width, || {
             format!(
                 "distances needs values in each channel and rows {} long, but got {:?} and {:?}",
                 self.width,
@@ -234,8 +236,16 @@ impl Device {
             return Ok(vec![Vec::new(); queries.nrows()]);
         }
         let (queries, rows) = (queries.as_standard_layout(), rows.as_standard_layout());
-        let found =
-            cpu::distances::closest(&self.cpu, queries.view(), rows.view(), measure, skipped, k);
+        let (queries, rows) = (queries.view(), rows.view());
+        let found = self.run(
+            Work::pairs(queries.shape(), rows.shape()),
+            |gpu| gpu::distances::closest(gpu, queries, rows, measure, skipped, k),
+            |cpu| {
+                cpu.timings.time("distances", || {
+                    cpu::distances::closest(cpu, queries, rows, measure, skipped, k)
+                })
+            },
+        )?;
         Ok(found.into_iter().map(|found| found.into_iter().map(Near::from).collect()).collect())
     }
 }

@@ -1,15 +1,14 @@
 //! The Gaussian kernel between rows: `exp(-|a - b|^2 / (2 width^2))`.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, s};
 
 use super::check::{largest_difference, worst};
-use super::{Device, Kernel, Size, Workload, cpu, require, require_same_length, samples};
+use super::device::Work;
+use super::{Device, Kernel, Size, Workload, cpu, gpu, require, require_same_length, samples};
 use crate::Result;
 
 /// The longest row.
-const MAX_LENGTH: usize = 1 << 20;
-/// Rows enough to find the middle of a set.
-const CENTRE_ROWS: usize = 32;
+pub(super) const MAX_LENGTH: usize = 1 << 19;
 
 impl Device {
     /// The kernel between each row of `a` and each row of `b`. A row's result does not depend on the rest of `a`.
@@ -42,26 +41,23 @@ impl Device {
         require(width.is_none_or(is_usable), || {
             format!("a kernel cannot be {} wide", width.unwrap_or_default())
         })?;
-        // Distances come from products, which lose least about the middle of the rows.
-        let spread_out = known.slice(s![..;known.nrows() / CENTRE_ROWS + 1, ..]);
-        let Some(centre) = spread_out.mean_axis(Axis(0)).filter(|_| !a.is_empty()) else {
+        if a.is_empty() || known.is_empty() {
             return Ok((Array2::zeros((a.nrows(), known.nrows())), width.unwrap_or(1.0)));
-        };
-        let (a, b, centre) =
-            (a.as_standard_layout(), b.as_ref().map(|b| b.as_standard_layout()), centre.to_vec());
-        let mut matrix = cpu::kernel_matrix::squared_distances(
-            &self.cpu,
-            a.view(),
-            b.as_ref().map(|b| b.view()),
-            &centre,
-        );
-        // Rows that are all equal have no distance to go by, and any width serves.
-        let mean_distance = || {
-            Some(cpu::kernel_matrix::mean_root(&self.cpu, matrix.view()))
-                .filter(|&mean| is_usable(mean))
-        };
-        let width = width.or_else(mean_distance).unwrap_or(1.0);
-        cpu::kernel_matrix::gaussian(&self.cpu, &mut matrix, width);
+        }
+        let (a, b) = (a.as_standard_layout(), b.as_ref().map(|b| b.as_standard_layout()));
+        let (a, b) = (a.view(), b.as_ref().map(|b| b.view()));
+        let mut matrix = self.run(
+            Work::pairs(a.shape(), known.shape()),
+            |gpu| gpu::kernel_matrix::matrix(gpu, a, b.unwrap_or(a), width),
+            |cpu| cpu::kernel_matrix::matrix(cpu, a, b, width),
+        )?;
+        let width = width.unwrap_or_else(|| {
+            // Rows that are all equal have no distance to go by, and any width serves.
+            let mean = cpu::kernel_matrix::mean_root(&self.cpu, matrix.view());
+            let width = if is_usable(mean) { mean } else { 1.0 };
+            cpu::kernel_matrix::gaussian(&self.cpu, &mut matrix, width);
+            width
+        });
         Ok((matrix, width))
     }
 }
@@ -109,7 +105,7 @@ fn workload(size: Size) -> Workload {
             )
         },
     )
-    .costing(count * count * length, 8 * count * length)
+    .costing(2 * count * count * length, 8 * count * length)
 }
 
 pub(super) const KERNELS: &[Kernel] =

@@ -13,7 +13,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::check::worst;
-use super::{Device, Kernel, Size, Workload, cpu, require, samples};
+use super::device::Work;
+use super::{Device, Kernel, Size, Workload, cpu, gpu, require, samples};
 use crate::Result;
 
 /// One pixel, as a position on a ring. An interpolated value is `ONE * ONE` times a grey level.
@@ -41,7 +42,7 @@ impl Ring {
     /// The numbers of points that are possible.
     pub const POINTS: RangeInclusive<u32> = 4..=24;
     /// The radii that are possible.
-    pub const RADII: RangeInclusive<u32> = 1..=32;
+    pub const RADII: RangeInclusive<u32> = 1..=24;
 
     /// The number of labels.
     pub fn labels(self) -> usize {
@@ -54,7 +55,7 @@ impl Ring {
     }
 
     /// The label of the pattern with every bit, which even paper has.
-    pub(super) fn full_label(self) -> u32 {
+    fn full_label(self) -> u32 {
         self.labels() as u32 - 2
     }
 
@@ -103,8 +104,65 @@ impl Patterns {
         self.rings()[0].radius.max(self.rings()[1].radius)
     }
 
+    /// The number of sums that a reading gives.
+    pub(super) fn bins_of(self, reading: Reading) -> usize {
+        match reading {
+            Reading::Joint => self.bins(),
+            _ => self.rings()[0].labels() + usize::from(reading == Reading::SignsAndTotal),
+        }
+    }
+
+    /// The bin of even paper, which a reading of counts leaves empty.
+    pub(super) fn even_bin(self, reading: Reading) -> u32 {
+        let [first, second] = self.rings();
+        match reading {
+            Reading::Magnitudes => 0,
+            Reading::Joint => first.full_label() * second.labels() as u32 + second.full_label(),
+            Reading::Signs | Reading::SignsAndTotal | Reading::Variance => first.full_label(),
+        }
+    }
+
+    /// Each page's histogram, from the sums that `read` finds for each page, given their thresholds of magnitude.
+    pub(super) fn histograms<E>(
+        self,
+        pages: &[&GrayImage],
+        mut read: impl FnMut(Reading, &[u32]) -> Result<Vec<Vec<u64>>, E>,
+    ) -> Result<Vec<Vec<u64>>, E> {
+        let filled = |mut counts: Vec<u64>, page: &GrayImage, reading: Reading| {
+            let mut speckled = samples::noise(5, 4130, 7);
+            speckled.iter_mut().for_each(|pixel| *pixel = if *pixel < 40 { 0 } else { 255 });
+            let even = self.even_bin(reading) as usize;
+            counts[even] += self.pixels(page) - counts.iter().sum::<u64>();
+            counts
+        };
+        let no_thresholds = vec![0; pages.len()];
+        let reading = match self {
+            Self::Signs(_) => Reading::Signs,
+            Self::Completed(_) => Reading::SignsAndTotal,
+            Self::Joint(_) => Reading::Joint,
+            Self::Variance(_) => return read(Reading::Variance, &no_thresholds),
+        };
+        let (mut histograms, mut thresholds) = (Vec::new(), Vec::new());
+        for (mut sums, page) in read(reading, &no_thresholds)?.into_iter().zip(pages) {
+            if let Self::Completed(ring) = self {
+                let terms = self.pixels(page) * u64::from(ring.points);
+                thresholds.extend(sums.pop().map(|total| total.div_ceil(terms.max(1)) as u32));
+            }
+            histograms.push(filled(sums, page, reading));
+        }
+        if let Self::Completed(_) = self {
+            for (index, counts) in read(Reading::Magnitudes, &thresholds)?.into_iter().enumerate() {
+                // On an even page every magnitude reaches the mean of 0, just as every sign does.
+                let like =
+                    if thresholds[index] == 0 { Reading::Signs } else { Reading::Magnitudes };
+                histograms[index].extend(filled(counts, pages[index], like));
+            }
+        }
+        Ok(histograms)
+    }
+
     /// The pixels of a page that are counted.
-    pub(super) fn pixels(self, page: &GrayImage) -> u64 {
+    fn pixels(self, page: &GrayImage) -> u64 {
         [page.width(), page.height()]
             .map(|side| u64::from(side.saturating_sub(2 * self.border())))
             .iter()
@@ -112,13 +170,21 @@ impl Patterns {
     }
 }
 
-/// Histograms by page and by request.
-pub type Histograms = Vec<Vec<Vec<u64>>>;
+/// One pass over a page, numbered as the shader knows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reading {
+    Signs = 0,
+    /// Also sums the magnitudes, in one more bin.
+    SignsAndTotal = 1,
+    Magnitudes = 2,
+    Variance = 3,
+    Joint = 4,
+}
 
 impl Device {
-    /// Each page's histogram of each of `patterns`.
-    pub fn lbp(&self, pages: &[&GrayImage], patterns: &[Patterns]) -> Result<Histograms> {
-        for ring in patterns.iter().flat_map(|patterns| patterns.rings()) {
+    /// Each page's histogram.
+    pub fn lbp(&self, pages: &[&GrayImage], patterns: Patterns) -> Result<Vec<Vec<u64>>> {
+        for ring in patterns.rings() {
             require(
                 Ring::POINTS.contains(&ring.points) && Ring::RADII.contains(&ring.radius),
                 || {
@@ -130,13 +196,17 @@ impl Device {
                 },
             )?;
         }
-        let histograms = |page: &&GrayImage| {
-            patterns
-                .iter()
-                .map(|&patterns| cpu::lbp::histogram(&self.cpu, page, patterns))
-                .collect()
-        };
-        Ok(pages.par_iter().map(histograms).collect())
+        self.run(
+            Work::Pages,
+            |gpu| gpu::lbp::histograms(gpu, pages, patterns),
+            |cpu| {
+                pages
+                    .par_iter()
+                    .with_max_len(1)
+                    .map(|page| cpu::lbp::histogram(cpu, page, patterns))
+                    .collect()
+            },
+        )
     }
 }
 
@@ -208,6 +278,8 @@ fn labeller(points: u32) -> impl Fn(&[f64], &dyn Fn(f64) -> bool) -> usize {
 pub(super) fn awkward_pages() -> Vec<GrayImage> {
     let mut blots = samples::scribbles(4, 150, 70);
     blots.iter_mut().for_each(|pixel| *pixel = if *pixel < 255 { 0 } else { 255 });
+    let mut speckled = samples::noise(5, 4130, 7);
+    speckled.iter_mut().for_each(|pixel| *pixel = if *pixel < 40 { 0 } else { 255 });
     let even = GrayImage::from_pixel(20, 19, [200].into());
     vec![
         samples::noise(1, 1, 1),
@@ -215,6 +287,7 @@ pub(super) fn awkward_pages() -> Vec<GrayImage> {
         samples::noise(2, 71, 67),
         even,
         blots,
+        speckled,
         samples::scribbles(3, 21, 535),
     ]
 }
@@ -225,16 +298,16 @@ fn check(device: &Device) -> Result<f64> {
     let requests = [
         Patterns::Signs(ring(5, 1)),
         Patterns::Completed(ring(16, 4)),
-        Patterns::Completed(ring(24, 32)),
+        Patterns::Completed(ring(24, 24)),
         Patterns::Variance(ring(16, 8)),
         Patterns::Variance(ring(24, 3)),
         Patterns::Joint([ring(16, 2), ring(8, 3)]),
         Patterns::Joint([ring(4, 2), ring(8, 1)]),
     ];
     let pages = awkward_pages();
-    let found = device.lbp(&pages.iter().collect::<Vec<_>>(), &requests)?;
-    worst(0..pages.len(), |page| {
-        Ok(f64::from(found[page] != requests.map(|patterns| formula(&pages[page], patterns))))
+    worst(requests, |patterns| {
+        let found = device.lbp(&pages.iter().collect::<Vec<_>>(), patterns)?;
+        Ok(f64::from(!found.into_iter().eq(pages.iter().map(|page| formula(page, patterns)))))
     })
 }
 
@@ -253,10 +326,8 @@ fn workload(size: Size) -> Workload {
         format!("{shape}, 16 points at radius 4"),
         (pixels, "pixels"),
         pages,
-        |device, pages| device.lbp(&pages.iter().collect::<Vec<_>>(), &[SIGNS]),
-        |pages, found| {
-            f64::from(found[pages.len() - 1] != [formula(&pages[pages.len() - 1], SIGNS)])
-        },
+        |device, pages| device.lbp(&pages.iter().collect::<Vec<_>>(), SIGNS),
+        |pages, found| f64::from(found[pages.len() - 1] != formula(&pages[pages.len() - 1], SIGNS)),
     )
     .costing(0, pixels)
 }

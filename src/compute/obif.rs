@@ -18,8 +18,9 @@ use image::GrayImage;
 use rayon::prelude::*;
 
 use super::check::worst;
-use super::lbp::{Histograms, awkward_pages, timed_pages};
-use super::{Device, Kernel, Size, Workload, cpu, require};
+use super::device::Work;
+use super::lbp::{awkward_pages, timed_pages};
+use super::{Device, Kernel, Size, Workload, cpu, gpu, require};
 use crate::Result;
 
 /// The number of labels.
@@ -147,7 +148,7 @@ impl Bank {
 
 impl Device {
     /// Each page's histogram of each of `columns`. A scale that several columns share is filtered once.
-    pub fn obif(&self, pages: &[&GrayImage], columns: &[Column]) -> Result<Histograms> {
+    pub fn obif(&self, pages: &[&GrayImage], columns: &[Column]) -> Result<Vec<Vec<Vec<u64>>>> {
         for scale in columns.iter().flat_map(|column| column.scales) {
             require(
                 Scale::SIGMAS.contains(&scale.sigma) && Scale::EPSILONS.contains(&scale.epsilon),
@@ -164,8 +165,17 @@ impl Device {
             return Ok(vec![Vec::new(); pages.len()]);
         }
         let bank = Bank::new(columns);
-        let cells: Vec<_> =
-            pages.par_iter().map(|page| cpu::obif::histograms(&self.cpu, page, &bank)).collect();
+        let cells = self.run(
+            Work::Pages,
+            |gpu| gpu::obif::histograms(gpu, pages, &bank),
+            |cpu| {
+                pages
+                    .par_iter()
+                    .with_max_len(1)
+                    .map(|page| cpu::obif::histograms(cpu, page, &bank))
+                    .collect()
+            },
+        )?;
         let histograms = |(page, cells): (&&GrayImage, Vec<u64>)| {
             columns
                 .iter()

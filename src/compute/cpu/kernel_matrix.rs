@@ -3,11 +3,13 @@
 //! Rows are centred, scaled to a length of 32,767 and rounded, so that their products are exact sums of 16-bit pairs, at
 //! twice the rate of `f32`. The rounding moves a product by about 1e-5 of the two lengths, however long the rows are.
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
+use super::tile::LANES;
 use super::{Cpu, flat};
 
 /// Rows of `a` whose sums share the registers.
@@ -17,50 +19,85 @@ const PANEL: usize = 32;
 /// Pairs of values that are multiplied before the next panel, so that a panel's share stays in the first-level cache.
 const DEPTH: usize = 192;
 /// Rows of `a` in one task.
-const TASK_ROWS: usize = 8 * ROWS;
+const TASK_ROWS: usize = 16 * ROWS;
+/// Rows enough to find the middle of a set.
+const CENTRE_ROWS: usize = 32;
+/// Rows shorter than this are multiplied both ways sooner than their products are mirrored.
+const LEAST_MIRRORED: usize = 256;
 
 /// Two neighbouring values of a row.
-type Pair = [i16; 2];
+type Pair = u32;
 
-/// Rounded rows in groups of `GROUP`, each group stored pair by pair.
-struct Rounded<const GROUP: usize> {
-    pairs: Vec<[Pair; GROUP]>,
-    /// For each row, the worth of one step of its values.
+/// The same pair of every row of a panel.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Column([Pair; PANEL]);
+
+/// Rounded rows, made up with zeros to whole vectors.
+struct Rounded {
+    pairs: Vec<Pair>,
+    /// Pairs in a row.
+    depth: usize,
+    /// For each row and up to a whole panel, the worth of one step of its values.
     steps: Vec<f32>,
-    /// For each row, its squared length after rounding.
+    /// Likewise, its squared length after rounding.
     squares: Vec<f32>,
 }
 
-impl<const GROUP: usize> Rounded<GROUP> {
+impl Rounded {
     fn new(cpu: &Cpu, rows: ArrayView2<f32>, centre: &[f32]) -> Self {
-        let (groups, depth) = (rows.nrows().div_ceil(GROUP), centre.len().div_ceil(2));
-        let mut pairs: Vec<[Pair; GROUP]> = bytemuck::zeroed_vec(groups * depth);
-        let (mut steps, mut squares) = (vec![0.0; groups * GROUP], vec![0.0; groups * GROUP]);
-        let sizes = steps.par_chunks_mut(GROUP).zip(squares.par_chunks_mut(GROUP));
-        let work =
-            pairs.par_chunks_mut(depth).zip(sizes).zip(flat(rows).par_chunks(GROUP * centre.len()));
-        work.for_each_init(
-            Vec::new,
-            |rounded: &mut Vec<Pair>, ((group, (steps, squares)), rows)| {
-                rounded.resize(GROUP * depth, [0; 2]);
-                for (index, (row, rounded)) in
-                    rows.chunks_exact(centre.len()).zip(rounded.chunks_exact_mut(depth)).enumerate()
-                {
-                    let rounded = rounded.as_flattened_mut();
-                    (steps[index], squares[index]) =
-                        dispatch!(cpu.level, simd => round(simd, row, centre, rounded));
-                }
-                for (first, group) in (0..).step_by(PANEL).zip(group.chunks_mut(PANEL)) {
-                    for (index, rounded) in rounded.chunks_exact(depth).enumerate() {
-                        group
-                            .iter_mut()
-                            .zip(&rounded[first..])
-                            .for_each(|(pairs, &pair)| pairs[index] = pair);
-                    }
-                }
-            },
+        let (depth, whole_panels) = (
+            centre.len().div_ceil(2).next_multiple_of(LANES),
+            rows.nrows().next_multiple_of(PANEL),
         );
-        Self { pairs, steps, squares }
+        let mut pairs: Vec<Pair> = vec![0; rows.nrows() * depth];
+        let work = pairs
+            .par_chunks_mut(depth)
+            .zip(flat(rows).par_chunks(centre.len()))
+            .with_min_len(PANEL);
+        let (mut steps, mut squares): (Vec<f32>, Vec<f32>) =
+            work.map(|(pairs, row)| dispatch!(cpu.level, simd => round(simd, row, centre, bytemuck::cast_slice_mut(pairs)))).unzip();
+        steps.resize(whole_panels, 0.0);
+        squares.resize(whole_panels, 0.0);
+        Self { pairs, depth, steps, squares }
+    }
+
+    /// A row's pairs; past the last row, that row's.
+    #[inline(always)]
+    fn row(&self, row: usize) -> &[Pair] {
+        &self.pairs[(row * self.depth).min(self.pairs.len() - self.depth)..][..self.depth]
+    }
+
+    /// The rows by panel, each panel column by column.
+    fn panels(&self, cpu: &Cpu) -> Vec<Column> {
+        let mut panels = bytemuck::zeroed_vec(self.steps.len() / PANEL * self.depth);
+        let work = panels.par_chunks_mut(self.depth).enumerate();
+        work.for_each(|(index, panel)| dispatch!(cpu.level, simd => transpose(simd, self, index * PANEL, panel)));
+        panels
+    }
+}
+
+/// Fills `panel` from the rows that begin at `first`, a square of vectors at a time.
+#[simd]
+fn transpose<S: Simd>(simd: S, rows: &Rounded, first: usize, panel: &mut [Column]) {
+    let lanes = S::u32s::LEN;
+    for top in (0..PANEL).step_by(lanes) {
+        for (start, columns) in (0..).step_by(lanes).zip(panel.chunks_exact_mut(lanes)) {
+            let mut square = [S::u32s::splat(simd, 0); LANES];
+            for (row, vector) in square[..lanes].iter_mut().enumerate() {
+                *vector = S::u32s::from_slice(simd, &rows.row(first + top + row)[start..][..lanes]);
+            }
+            for _ in 0..lanes.ilog2() {
+                let before = square;
+                for row in 0..lanes / 2 {
+                    (square[2 * row], square[2 * row + 1]) =
+                        before[row].interleave(before[row + lanes / 2]);
+                }
+            }
+            for (column, vector) in columns.iter_mut().zip(square) {
+                vector.store_slice(&mut column.0[top..][..lanes]);
+            }
+        }
     }
 }
 
@@ -90,61 +127,74 @@ fn round<S: Simd>(simd: S, row: &[f32], centre: &[f32], rounded: &mut [i16]) -> 
     (step, square as f32 * (step * step))
 }
 
-/// Squared Euclidean distances, (rows of `a`, rows of `b`). Without `b`, those among the rows of `a`.
-pub fn squared_distances<'a>(
+/// The kernel of this `width`, or without one the squared distances: between `a` and `b`, or without `b` within `a`.
+pub fn matrix<'a>(
     cpu: &Cpu,
     a: ArrayView2<'a, f32>,
     b: Option<ArrayView2<'a, f32>>,
+    width: Option<f32>,
+) -> Array2<f32> {
+    cpu.timings.time("kernel_matrix", || {
+        // Distances come from products, which lose least about the middle of the rows.
+        let known = b.unwrap_or(a);
+        let centre = known
+            .slice(s![..;known.nrows() / CENTRE_ROWS + 1, ..])
+            .mean_axis(Axis(0))
+            .expect("there are rows");
+        let mut matrix = squared_distances(cpu, a, b, &centre.to_vec());
+        if let Some(width) = width {
+            gaussian(cpu, &mut matrix, width);
+        }
+        matrix
+    })
+}
+
+fn squared_distances(
+    cpu: &Cpu,
+    a: ArrayView2<f32>,
+    b: Option<ArrayView2<f32>>,
     centre: &[f32],
 ) -> Array2<f32> {
-    let (is_symmetric, b) = (b.is_none(), b.unwrap_or(a));
-    let (left, right) = rayon::join(
-        || Rounded::<ROWS>::new(cpu, a, centre),
-        || Rounded::<PANEL>::new(cpu, b, centre),
-    );
-    let columns = b.nrows();
+    let (left, other) = (&Rounded::new(cpu, a, centre), b.map(|b| Rounded::new(cpu, b, centre)));
+    let (right, columns) = (other.as_ref().unwrap_or(left), b.map_or(a.nrows(), |b| b.nrows()));
+    let (panels, is_mirrored) = (&right.panels(cpu), b.is_none() && centre.len() >= LEAST_MIRRORED);
     let mut distances = vec![0.0; a.nrows() * columns];
-    distances.par_chunks_mut(TASK_ROWS * columns).with_max_len(1).enumerate().for_each(
-        |(task, distances)| {
-            let first = task * TASK_ROWS;
-            let wanted = if is_symmetric { columns.min(first + TASK_ROWS) } else { columns };
-            let task = Task {
-                left: &left,
-                right: &right,
-                depth: centre.len().div_ceil(2),
-                first,
-                columns,
-                wanted,
-            };
-            dispatch!(cpu.level, simd => multiply(simd, &task, distances));
-        },
-    );
-    if is_symmetric {
+    let tasks = distances.par_chunks_mut(TASK_ROWS * columns).with_max_len(1).enumerate();
+    tasks.for_each(|(task, distances)| {
+        let first = task * TASK_ROWS;
+        let wanted = if is_mirrored { columns.min(first + TASK_ROWS) } else { columns };
+        let panels = &panels[..wanted.div_ceil(PANEL) * left.depth];
+        dispatch!(cpu.level, simd => multiply(simd, &Task { left, right, panels, first, columns }, distances));
+    });
+    if is_mirrored {
         mirror(&mut distances, columns);
     }
     Array2::from_shape_vec((a.nrows(), columns), distances).expect("the length is the shape's")
 }
 
-/// Some rows of the result, from row `first`, of which the first `wanted` columns are needed.
+/// Some rows of the result, from row `first`, as far as `panels` go.
 struct Task<'a> {
-    left: &'a Rounded<ROWS>,
-    right: &'a Rounded<PANEL>,
-    depth: usize,
+    left: &'a Rounded,
+    right: &'a Rounded,
+    panels: &'a [Column],
     first: usize,
     columns: usize,
-    wanted: usize,
 }
 
 #[simd]
 fn multiply<S: Simd>(simd: S, task: &Task, distances: &mut [f32]) {
-    let Task { left, right, depth, first, columns, wanted } = *task;
-    let groups = (distances.len() / columns).div_ceil(ROWS);
-    let mut dots = vec![[[0; PANEL]; ROWS]; wanted.div_ceil(PANEL) * groups];
+    let Task { left, right, panels, first, columns } = *task;
+    let (depth, groups) = (left.depth, (distances.len() / columns).div_ceil(ROWS));
+    let mut dots = vec![[[0; PANEL]; ROWS]; panels.len() / depth * groups];
     for start in (0..depth).step_by(DEPTH) {
-        let end = depth.min(start + DEPTH);
-        for (panel, dots) in right.pairs.chunks_exact(depth).zip(dots.chunks_exact_mut(groups)) {
-            for (group, dots) in left.pairs.chunks_exact(depth).skip(first / ROWS).zip(dots) {
-                accumulate(simd, &group[start..end], &panel[start..end], dots);
+        for (panel, dots) in panels.chunks_exact(depth).zip(dots.chunks_exact_mut(groups)) {
+            let panel = &panel[start..depth.min(start + DEPTH)];
+            for (top, dots) in (first..).step_by(ROWS).zip(dots) {
+                let mut group: [&[Pair]; ROWS] = [&[]; ROWS];
+                for (row, pairs) in (top..).zip(&mut group) {
+                    *pairs = &left.row(row)[start..][..panel.len()];
+                }
+                accumulate(simd, group, panel, dots);
             }
         }
     }
@@ -172,18 +222,19 @@ fn multiply<S: Simd>(simd: S, task: &Task, distances: &mut [f32]) {
 #[inline(always)]
 fn accumulate<S: Simd>(
     simd: S,
-    group: &[[Pair; ROWS]],
-    panel: &[[Pair; PANEL]],
+    group: [&[Pair]; ROWS],
+    panel: &[Column],
     dots: &mut [[i32; PANEL]; ROWS],
 ) {
     let lanes = S::i32s::LEN;
     for column in (0..PANEL).step_by(2 * lanes) {
         let mut sums = [[S::i32s::splat(simd, 0); 2]; ROWS];
-        for (left, right) in group.iter().zip(panel) {
-            let (low, high) = right[column..][..2 * lanes].as_flattened().split_at(2 * lanes);
-            let (low, high) = (S::i16s::from_slice(simd, low), S::i16s::from_slice(simd, high));
-            for (sums, &pair) in sums.iter_mut().zip(left) {
-                let pair: S::i16s = S::i32s::splat(simd, bytemuck::cast(pair)).bitcast();
+        for (index, right) in panel.iter().enumerate() {
+            let low: S::i16s = S::u32s::from_slice(simd, &right.0[column..][..lanes]).bitcast();
+            let high: S::i16s =
+                S::u32s::from_slice(simd, &right.0[column + lanes..][..lanes]).bitcast();
+            for (sums, pairs) in sums.iter_mut().zip(&group) {
+                let pair: S::i16s = S::u32s::splat(simd, pairs[index]).bitcast();
                 *sums = [
                     sums[0] + pair.pairwise_dot_product(low),
                     sums[1] + pair.pairwise_dot_product(high),
@@ -200,10 +251,12 @@ fn accumulate<S: Simd>(
 
 /// Copies the lower triangle of a square matrix to the upper.
 fn mirror(matrix: &mut [f32], side: usize) {
-    for top in (0..side).step_by(PANEL) {
-        for row in top + 1..side {
-            for column in top..row.min(top + PANEL) {
-                matrix[column * side + row] = matrix[row * side + column];
+    for top in (0..side).step_by(LANES) {
+        for left in (top..side).step_by(LANES) {
+            for row in top..side.min(top + LANES) {
+                for column in left.max(row + 1)..side.min(left + LANES) {
+                    matrix[row * side + column] = matrix[column * side + row];
+                }
             }
         }
     }

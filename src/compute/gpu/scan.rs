@@ -8,7 +8,7 @@ use ndarray::{ArrayView2, Axis};
 
 use super::job::Job;
 use super::rows::{Rows, TILE, pitch};
-use super::shader::shader;
+use super::shader::{Shader, shader};
 use super::{Fault, Gpu};
 use crate::compute::Neighbour;
 use crate::compute::scan::keep_best;
@@ -27,6 +27,25 @@ pub fn scan(
     rows: ArrayView2<i8>,
     skipped: &[u32],
     k: usize,
+) -> Result<Vec<Vec<Neighbour>>, Fault> {
+    scan_with(gpu, queries, rows, skipped, k, Scorer { shader: shader!("scan"), settings: &[] })
+}
+
+/// A shader that offers candidates, and its last buffer if it has settings.
+#[derive(Clone, Copy)]
+pub struct Scorer<'a> {
+    pub shader: Shader<'a>,
+    pub settings: &'a [u32],
+}
+
+/// The scan of rows of any bytes, by the keys that `scorer` gives them.
+pub fn scan_with(
+    gpu: &Gpu,
+    queries: ArrayView2<i8>,
+    rows: ArrayView2<i8>,
+    skipped: &[u32],
+    k: usize,
+    scorer: Scorer,
 ) -> Result<Vec<Vec<Neighbour>>, Fault> {
     let pitch = pitch(rows.ncols());
     let row_count = gpu.items_a_job(pitch, 0).min(ROWS_A_JOB).min(rows.nrows());
@@ -47,7 +66,7 @@ pub fn scan(
             let rows = uploaded.get_or_insert_with(|| Rows::upload(job, rows));
             let queries = Rows::upload(job, queries);
             let skipped = skipped_bits(skipped, first_row, rows.count);
-            record(job, &queries, rows, &skipped, k.min(rows.count), capacity);
+            record(job, scorer, &queries, rows, &skipped, k.min(rows.count), capacity);
         },
         |(first_query, first_row, _, rows), best: &[Candidate]| {
             for (found, best) in
@@ -79,19 +98,30 @@ fn skipped_bits(skipped: &[u32], first: usize, count: usize) -> Vec<u32> {
     bits
 }
 
-fn record(job: &mut Job, queries: &Rows, rows: &Rows, skipped: &[u32], k: usize, capacity: usize) {
+fn record(
+    job: &mut Job,
+    scorer: Scorer,
+    queries: &Rows,
+    rows: &Rows,
+    skipped: &[u32],
+    k: usize,
+    capacity: usize,
+) {
     let skipped = job.upload(skipped);
     let lists = job.zeros::<[u32; 2]>(queries.count);
     let candidates = job.zeros::<Candidate>(queries.count * capacity);
     let best = job.zeros::<Candidate>(queries.count * k);
+    let settings = (!scorer.settings.is_empty()).then(|| job.upload(scorer.settings));
+    let mut buffers = vec![&queries.buffer, &rows.buffer, &skipped, &lists, &candidates];
+    buffers.extend(&settings);
     let mut first = 0;
     while first < rows.count {
         let room = if capacity >= rows.count { capacity } else { capacity - k.min(first) };
         let end = rows.count.min(first + room.min(FIRST_ROUND.max(2 * k).max(7 * first)));
         job.dispatch(
-            shader!("scan"),
+            scorer.shader,
             &[queries.count, first, end, rows.depth() as usize, capacity].map(|n| n as u32),
-            &[&queries.buffer, &rows.buffer, &skipped, &lists, &candidates],
+            &buffers,
             queries.count.div_ceil(TILE) * (end - first).div_ceil(TILE),
         );
         let params = [queries.count, capacity, k].map(|n| n as u32);

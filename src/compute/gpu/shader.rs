@@ -6,7 +6,12 @@ use std::sync::Mutex;
 use crate::compute::lock;
 
 const COMMON: &str = include_str!("../../../shaders/include/common.wgsl");
-const PRODUCT: &str = include_str!("../../../shaders/include/product.wgsl");
+/// What a shader may ask for, by a line of its own.
+const INCLUDES: [(&str, &str); 3] = [
+    ("//!include product", include_str!("../../../shaders/include/product.wgsl")),
+    ("//!include float_pairs", include_str!("../../../shaders/include/float_pairs.wgsl")),
+    ("//!include candidates", include_str!("../../../shaders/include/candidates.wgsl")),
+];
 
 /// A file under `shaders/` with one entry point. Its parameters are the uniform at binding 0, and
 /// its buffers follow from binding 1.
@@ -39,8 +44,8 @@ impl Shader<'_> {
 
 /// A shader's source together with what it includes.
 pub fn assemble(source: &str) -> String {
-    let product = if source.contains("//!include product") { PRODUCT } else { "" };
-    [product, source, COMMON].concat()
+    let included = INCLUDES.iter().filter(|(line, _)| source.contains(line)).map(|(_, text)| *text);
+    included.chain([source, COMMON]).collect()
 }
 
 type Key = (&'static str, Vec<(&'static str, u32)>);

@@ -33,7 +33,7 @@ impl Extract for Clbp {
         pages: &[&Staged],
         _: bool,
     ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(device.lbp(&images(pages), &[Patterns::Completed(self.0)])?, |counts| {
+        Ok(rows(&device.lbp(&images(pages), Patterns::Completed(self.0))?, |counts| {
             scaled(counts, 1.0)
         }))
     }

@@ -32,7 +32,7 @@ impl Extract for Lbp {
         pages: &[&Staged],
         _: bool,
     ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(device.lbp(&images(pages), &[Patterns::Signs(self.0)])?, |counts| {
+        Ok(rows(&device.lbp(&images(pages), Patterns::Signs(self.0))?, |counts| {
             scaled(counts, 1.0)
         }))
     }

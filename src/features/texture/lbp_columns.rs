@@ -51,7 +51,7 @@ impl Extract for LbpColumns {
         pages: &[&Staged],
         _: bool,
     ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(device.lbp(&images(pages), &[self.patterns()])?, root_frequencies))
+        Ok(rows(&device.lbp(&images(pages), self.patterns())?, root_frequencies))
     }
 }
 

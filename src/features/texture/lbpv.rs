@@ -32,7 +32,7 @@ impl Extract for Lbpv {
         pages: &[&Staged],
         _: bool,
     ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(device.lbp(&images(pages), &[Patterns::Variance(self.0)])?, |sums| {
+        Ok(rows(&device.lbp(&images(pages), Patterns::Variance(self.0))?, |sums| {
             scaled(sums, self.0.variance_unit())
         }))
     }

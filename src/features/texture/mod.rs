@@ -43,7 +43,7 @@ pub use run_lengths::RunLengths;
 
 use super::{Extract, Fault, Staged};
 use crate::Result;
-use crate::compute::lbp::{Histograms, Ring};
+use crate::compute::lbp::Ring;
 use crate::compute::{Device, Vocabulary};
 use crate::page::{Bitmap, Tones};
 
@@ -92,14 +92,9 @@ fn images<'a>(pages: &[&'a Staged]) -> Vec<&'a GrayImage> {
     pages.iter().map(|page| &*page.views[0].image).collect()
 }
 
-/// For each page, the `values` of its histograms, end to end.
-fn rows(pages: Histograms, values: impl Fn(&[u64]) -> Vec<f32>) -> Vec<Array2<f32>> {
-    pages
-        .iter()
-        .map(|histograms| {
-            row(histograms.iter().map(|histogram| values(histogram)).collect::<Vec<_>>().concat())
-        })
-        .collect()
+/// The `values` of each page's histogram.
+fn rows(histograms: &[Vec<u64>], values: impl Fn(&[u64]) -> Vec<f32>) -> Vec<Array2<f32>> {
+    histograms.iter().map(|histogram| row(values(histogram))).collect()
 }
 
 /// Counts divided by their sum, or zeros where nothing was counted.

@@ -48,7 +48,7 @@ impl Extract for Obif {
         let diagonal = |counts: &[u64]| {
             frequencies(&counts.iter().copied().step_by(OBIF_LABELS + 1).collect::<Vec<_>>())
         };
-        Ok(rows(device.obif(&images(pages), &[column])?, diagonal))
+        Ok(rows(&device.obif(&images(pages), &[column])?.concat(), diagonal))
     }
 }
 

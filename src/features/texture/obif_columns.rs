@@ -4,7 +4,7 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{each_within, images, root_frequencies, rows, within};
+use super::{each_within, images, root_frequencies, row, within};
 use crate::Result;
 use crate::compute::obif::{Column, Scale};
 use crate::compute::{Device, Vocabulary};
@@ -52,7 +52,10 @@ impl Extract for ObifColumns {
         pages: &[&Staged],
         _: bool,
     ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(device.obif(&images(pages), &self.columns())?, root_frequencies))
+        let joined = |histograms: Vec<Vec<u64>>| {
+            row(histograms.iter().flat_map(|counts| root_frequencies(counts)).collect())
+        };
+        Ok(device.obif(&images(pages), &self.columns())?.into_iter().map(joined).collect())
     }
 }
 
