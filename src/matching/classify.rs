@@ -98,3 +98,31 @@ impl Classifier<'_> {
         Ok(ranked.collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matching::{InMemory, identify};
+    use crate::method::{Record, Run};
+    use crate::progress::Silent;
+    use crate::synthetic::Hand;
+
+    #[test]
+    fn a_large_gallery_trains_the_head_on_the_nearest_pages() {
+        let method = "name = 'x'\nhead.svm.margin = 10\n[[channel]]\nprepare = 'otsu'\nmetric = 'euclidean'\nfeature.edge-direction = {}";
+        let device = Device::cpu();
+        let run = Run { device: &device, progress: &Silent, seed: 0 };
+        let page = vec![Hand::new(1).write(1, 480, 280)];
+        let model = Model::fit_pages(&method.parse().unwrap(), &page, &run).unwrap().model;
+
+        // The pages lie along a line, a thousand by each writer.
+        let at = |place: f32| model.layout.pack([&[place; 16][..]].into_iter());
+        let records: Vec<Record> = (0..5000).map(|row| at(row as f32)).collect();
+        let writers: Vec<_> =
+            (0..5000).map(|row| (row, ["a", "b", "c", "d", "e"][row / 1000])).collect();
+        let query = Query { record: &at(2800.5), own_row: None };
+        let stored: InMemory = records.iter().collect();
+        let found = identify(&model, &device, &stored, &writers, &[query], 5).unwrap().remove(0);
+        assert!(found.iter().map(|candidate| &candidate.writer).eq(["c", "d"]), "{found:?}");
+    }
+}

@@ -23,6 +23,7 @@ const BUILT_IN: &[(&str, &str)] = &[
 const MOST_CHANNELS: usize = 16;
 /// The kernels take no longer row.
 const LONGEST_CHANNEL: usize = 65_536;
+const MOST_VALUES: usize = 500_000;
 const LARGEST_FILE: u64 = 1 << 20;
 
 /// A way of telling hands apart.
@@ -154,6 +155,14 @@ impl Method {
                     format!("has {length} values as set: expected 1 to {LONGEST_CHANNEL}"),
                 );
             }
+        }
+        let values: usize = self.channels.iter().map(|channel| channel.feature.length()).sum();
+        if values > MOST_VALUES {
+            return refuse(
+                None,
+                "channel",
+                format!("gives {values} values in all: expected at most {MOST_VALUES}"),
+            );
         }
         if self.rerank && !matches!(Layout::of(self), Layout::Direction { .. }) {
             return refuse(
