@@ -16,3 +16,10 @@ printf '```\n\n## On the card\n\n'
 scribal bench --device "$device" --markdown "$@"
 printf '\n## On the CPU beside it\n\n'
 scribal bench --device cpu --markdown "$@"
+
+# Last, since no card has yet passed it: the report above stands whatever happens here.
+printf '\n## On the card, with cooperative matrices if it has them\n\n```\n'
+export SCRIBAL_COOPERATIVE=1
+scribal check --device "$device"
+printf '```\n\n'
+scribal bench project nearest dots scan --size large --device "$device" --markdown

@@ -16,6 +16,8 @@ pub struct Machine {
     pub device: String,
     /// The adapter's driver.
     pub driver: Option<String>,
+    /// How the shaders multiply matrices.
+    pub shader_path: Option<String>,
     /// Whether the adapter is a program on the CPU, whose rates say nothing of a GPU.
     pub software_adapter: bool,
     /// The processor's name.
@@ -38,6 +40,7 @@ impl Machine {
             version: env!("CARGO_PKG_VERSION"),
             device: device.name().to_owned(),
             driver: adapter.map(|adapter| format!("{}, {}", adapter.driver, adapter.backend)),
+            shader_path: device.shader_path(),
             software_adapter: adapter
                 .is_some_and(|a| a.kind == crate::compute::AdapterKind::Software),
             cpu: processor_name().unwrap_or_else(|| std::env::consts::ARCH.into()),
@@ -61,6 +64,9 @@ impl fmt::Display for Machine {
         write!(f, "- Scribal {} on {}", self.version, self.device)?;
         if let (Some(driver), Some(seconds)) = (&self.driver, self.open_seconds) {
             write!(f, " ({driver}), opened in {:.0} ms", seconds * 1e3)?;
+        }
+        if let Some(path) = &self.shader_path {
+            write!(f, "\n- Shaders use {path}")?;
         }
         if self.software_adapter {
             write!(f, "\n- This adapter is software: its rates say nothing of a GPU")?;

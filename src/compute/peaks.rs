@@ -25,6 +25,11 @@ impl Device {
         self.run(Work::Pages, gpu::peaks::measure, cpu::peaks::measure)
     }
 
+    /// How the shaders multiply matrices, or none on the CPU.
+    pub fn shader_path(&self) -> Option<String> {
+        self.gpu().map(|gpu| gpu.product.to_string())
+    }
+
     /// The widest vector instructions that the CPU kernels use here.
     pub fn instruction_set(&self) -> String {
         let level = format!("{:?}", self.cpu.level);

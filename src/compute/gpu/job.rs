@@ -100,7 +100,7 @@ impl Job<'_> {
             .zip([&uniform].iter().chain(buffers))
             .map(|(binding, b)| wgpu::BindGroupEntry { binding, resource: b.as_entire_binding() })
             .collect();
-        let pipeline = self.gpu.pipelines.get(&self.gpu.device, shader);
+        let pipeline = self.gpu.pipelines.get(&self.gpu.device, self.gpu.product, shader);
         let bindings = self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some(shader.name),
             layout: &pipeline.get_bind_group_layout(0),

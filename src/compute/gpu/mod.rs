@@ -18,6 +18,7 @@ pub(super) mod nearest;
 pub(super) mod obif;
 pub(super) mod peaks;
 mod pieces;
+mod product;
 pub(super) mod project;
 mod residence;
 mod rows;
@@ -36,6 +37,7 @@ pub use job::Traffic;
 pub use residence::Residence;
 use wgpu::ErrorFilter;
 
+use self::product::Product;
 use super::{DeviceChoice, Timings, lock};
 use crate::{Error, Result};
 
@@ -60,6 +62,7 @@ pub enum Fault {
 #[derive(Debug)]
 pub struct Gpu {
     pub info: AdapterInfo,
+    pub product: Product,
     device: wgpu::Device,
     queue: wgpu::Queue,
     pipelines: shader::Pipelines,
@@ -91,8 +94,12 @@ impl Gpu {
         timings: Arc<Timings>,
     ) -> Result<Self> {
         let (adapter, info) = adapters::choose(choice)?;
+        let product = Product::choose(&adapter);
+        let clock = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::TIMESTAMP_QUERY,
+            required_features: product.features() | clock,
+            required_limits: product.limits(),
+            experimental_features: product.experiments(),
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
@@ -107,6 +114,7 @@ impl Gpu {
         }));
         Ok(Self {
             info,
+            product,
             dispatch_width: (device.limits().max_compute_workgroups_per_dimension as usize).into(),
             device,
             queue,

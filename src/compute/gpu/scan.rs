@@ -11,7 +11,7 @@ use super::rows::{Rows, TILE, pitch};
 use super::shader::{Shader, shader};
 use super::{Fault, Gpu};
 use crate::compute::Neighbour;
-use crate::compute::scan::keep_best;
+use crate::compute::scan::{keep_best, skipped_among};
 
 /// This bounds the loops of the selection, which one workgroup does.
 const ROWS_A_JOB: usize = 1 << 17;
@@ -91,8 +91,7 @@ pub fn scan_with(
 /// A bit for each of `count` rows from `first`, set where it is skipped.
 fn skipped_bits(skipped: &[u32], first: usize, count: usize) -> Vec<u32> {
     let mut bits = vec![0; count.div_ceil(32)];
-    let from_first = &skipped[skipped.partition_point(|&row| (row as usize) < first)..];
-    for row in from_first.iter().map(|&row| row as usize - first).take_while(|&row| row < count) {
+    for row in skipped_among(skipped, first, count) {
         bits[row / 32] |= 1 << (row % 32);
     }
     bits

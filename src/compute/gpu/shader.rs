@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use super::Product;
 use crate::compute::lock;
 
 const COMMON: &str = include_str!("../../../shaders/include/common.wgsl");
-/// What a shader may ask for, by a line of its own.
-const INCLUDES: [(&str, &str); 3] = [
-    ("//!include product", include_str!("../../../shaders/include/product.wgsl")),
+/// What a shader may ask for, by a line of its own. `//!include product` gives the device's [`Product`].
+const INCLUDES: [(&str, &str); 2] = [
     ("//!include float_pairs", include_str!("../../../shaders/include/float_pairs.wgsl")),
     ("//!include candidates", include_str!("../../../shaders/include/candidates.wgsl")),
 ];
@@ -43,9 +43,10 @@ impl Shader<'_> {
 }
 
 /// A shader's source together with what it includes.
-pub fn assemble(source: &str) -> String {
+pub fn assemble(source: &str, product: Product) -> String {
+    let product = source.contains("//!include product").then(|| product.source());
     let included = INCLUDES.iter().filter(|(line, _)| source.contains(line)).map(|(_, text)| *text);
-    included.chain([source, COMMON]).collect()
+    product.as_deref().into_iter().chain(included).chain([source, COMMON]).collect()
 }
 
 type Key = (&'static str, Vec<(&'static str, u32)>);
@@ -54,15 +55,20 @@ type Key = (&'static str, Vec<(&'static str, u32)>);
 pub struct Pipelines(Mutex<HashMap<Key, wgpu::ComputePipeline>>);
 
 impl Pipelines {
-    pub fn get(&self, device: &wgpu::Device, shader: Shader) -> wgpu::ComputePipeline {
+    pub fn get(
+        &self,
+        device: &wgpu::Device,
+        product: Product,
+        shader: Shader,
+    ) -> wgpu::ComputePipeline {
         let key = (shader.name, shader.constants.to_vec());
-        lock(&self.0).entry(key).or_insert_with(|| compile(device, shader)).clone()
+        lock(&self.0).entry(key).or_insert_with(|| compile(device, product, shader)).clone()
     }
 }
 
-fn compile(device: &wgpu::Device, shader: Shader) -> wgpu::ComputePipeline {
+fn compile(device: &wgpu::Device, product: Product, shader: Shader) -> wgpu::ComputePipeline {
     let label = Some(shader.name);
-    let source = wgpu::ShaderSource::Wgsl(assemble(shader.source).into());
+    let source = wgpu::ShaderSource::Wgsl(assemble(shader.source, product).into());
     // The counter that wgpu would add to every loop keeps drivers from unrolling it.
     let checks = wgpu::ShaderRuntimeChecks {
         force_loop_bounding: false,

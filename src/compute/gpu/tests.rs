@@ -6,7 +6,7 @@ use std::path::Path;
 use naga::back::spv;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use super::{Fault, Gpu, Traffic, shader};
+use super::{Fault, Gpu, Product, Traffic, shader};
 use crate::compute::samples::{self, Page};
 use crate::compute::{Device, DeviceChoice, Pooling, Vocabulary, check, lock};
 
@@ -43,31 +43,36 @@ pub fn adapter() -> Option<Device> {
     opened.ok()
 }
 
-fn parse(source: &str) -> (naga::Module, naga::valid::ModuleInfo) {
+fn parse(source: &str, product: Product) -> (naga::Module, naga::valid::ModuleInfo) {
+    let source = &shader::assemble(source, product);
+    let capabilities =
+        if product == Product::Packed { Capabilities::default() } else { Capabilities::all() };
     let module = naga::front::wgsl::parse_str(source);
     let module = module.unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
-    let info = Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module);
+    let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module);
     (module, info.unwrap_or_else(|error| panic!("{}", error.emit_to_string(source))))
 }
 
 #[test]
-fn every_shader_is_valid_and_fits_the_default_workgroup_memory() {
+fn every_shader_is_valid_and_fits_its_workgroup_memory() {
     let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")).unwrap();
     let paths: Vec<_> = files.map(|file| file.unwrap().path()).filter(|p| p.is_file()).collect();
     assert!(paths.len() >= 7);
-    for path in paths {
-        let (module, _) = parse(&shader::assemble(&fs::read_to_string(&path).unwrap()));
+    let products =
+        [Product::Packed, Product::Cooperative { side: 8 }, Product::Cooperative { side: 16 }];
+    for (path, product) in paths.iter().flat_map(|path| products.map(|product| (path, product))) {
+        let (module, _) = parse(&fs::read_to_string(path).unwrap(), product);
         let variables = module.global_variables.iter().map(|(_, variable)| variable);
         let shared = variables.filter(|variable| variable.space == naga::AddressSpace::WorkGroup);
         let bytes: u32 = shared.map(|v| module.types[v.ty].inner.size(module.to_ctx())).sum();
-        let limit = wgpu::Limits::default().max_compute_workgroup_storage_size;
+        let limit = product.limits().max_compute_workgroup_storage_size;
         assert!(bytes <= limit, "{}: {bytes} bytes", path.display());
     }
 }
 
 #[test]
 fn products_use_the_packed_dot_instruction_where_a_card_has_it() {
-    let (module, info) = parse(&shader::assemble(shader::shader!("dots").source));
+    let (module, info) = parse(shader::shader!("dots").source, Product::Packed);
     let words = spv::write_vec(&module, &info, &spv::Options::default(), None).unwrap();
     // The first word of an `OpSDot` on packed operands: its length and its opcode.
     assert!(words.contains(&(6 << 16 | 4450)));
