@@ -233,3 +233,37 @@ fn workload(size: Size) -> Workload {
 
 pub(super) const KERNELS: &[Kernel] =
     &[Kernel { name: "aggregate", tolerance: 0.0, check, workload }];
+
+#[cfg(test)]
+mod tests {
+    use image::GrayImage;
+
+    use super::*;
+
+    /// Flat paper is described by 128 zeros, and the second word lies `offsets` from there.
+    fn pool_flat_paper(points: usize, offsets: [i8; 2]) -> Result<Pooled> {
+        let mut words = Array2::from_elem((2, 128), i8::MIN);
+        words.row_mut(0).fill(0);
+        words[[1, 0]] += offsets[0];
+        words[[1, 1]] += offsets[1];
+        let vocabulary = Vocabulary::new(Descriptor::Gradient { block: 1 }, None, vec![words]);
+        let (image, points) = (GrayImage::new(8, 8), vec![[4, 4]; points]);
+        let page = Patches { image: &image, points: &points, part_ends: &[points.len() as u32] };
+        Ok(Device::cpu().aggregate(&[page], &[vocabulary], Pooling::Residuals)?[0][0].remove(0))
+    }
+
+    #[test]
+    fn residuals_are_summed_at_unit_length() {
+        let pooled = pool_flat_paper(2, [3, 4]).unwrap();
+        assert_eq!(pooled.counts, [0, 2]);
+        // round(16384 / 5) = 3277.
+        assert_eq!(pooled.sums[127..131], [0, 2 * 3277 * -3, 2 * 3277 * -4, 0]);
+    }
+
+    #[test]
+    fn the_largest_part_does_not_overflow_and_a_larger_one_is_refused() {
+        let sum = pool_flat_paper(MAX_PART_POINTS, [1, 0]).unwrap().sums[128];
+        assert_eq!(i64::from(sum), -16384 * MAX_PART_POINTS as i64);
+        assert!(pool_flat_paper(MAX_PART_POINTS + 1, [1, 0]).is_err());
+    }
+}

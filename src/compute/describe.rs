@@ -142,7 +142,7 @@ impl Device {
         self.run(
             Work::Pages,
             |gpu| gpu::describe::describe(gpu, pages, descriptor),
-            |cpu| cpu::describe::describe(cpu, pages, descriptor),
+            |cpu| cpu.timings.time("describe", || cpu::describe::describe(cpu, pages, descriptor)),
         )
     }
 }
@@ -239,6 +239,17 @@ mod tests {
         let found = Device::cpu().describe(&[page], Descriptor::Gradient { block: 4 }).unwrap();
         // 400 √(1 / 16) = 100.
         assert_eq!(found.as_slice().unwrap(), [100, 0, 0, 0, 0, 0, 0, 0].repeat(16));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(samples::seeded())]
+
+        #[test]
+        fn any_page_follows_the_formula(width in 1..200_u32, height in 1..260_u32, block in 1..=8_u32) {
+            let pages = [Page::new(samples::scribbles(1, width, height), 9, 1)];
+            let found = Device::cpu().describe(&samples::patches(&pages), Descriptor::Gradient { block });
+            assert!(error(&pages, block, &found.unwrap(), 1) <= KERNELS[0].tolerance);
+        }
     }
 
     #[test]

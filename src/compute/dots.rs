@@ -17,7 +17,7 @@ impl Device {
         self.run(
             Work::pairs(a.shape(), b.shape()),
             |gpu| gpu::dots::dots(gpu, a.view(), b.view()),
-            |cpu| cpu::dots::dots(cpu, a.view(), b.view()),
+            |cpu| cpu.timings.time("dots", || cpu::dots::dots(cpu, a.view(), b.view())),
         )
     }
 }
@@ -39,16 +39,17 @@ fn check(device: &Device) -> Result<f64> {
         (2, 3, MAX_LENGTH),
         (5, 2, MAX_LENGTH),
     ];
-    worst(shapes, |(rows, columns, length)| {
-        let (mut a, mut b) =
-            (samples::matrix(1, rows, length), samples::matrix(2, columns, length));
-        if length == MAX_LENGTH {
-            a.row_mut(0).fill(i8::MIN);
-            b.row_mut(0).fill(i8::MIN);
-            b.row_mut(1).fill(i8::MAX);
-        }
-        Ok(largest_difference(&device.dots(a.view(), b.view())?, &formula(a.view(), b.view())))
-    })
+    worst(shapes, |shape| check_shape(device, shape))
+}
+
+fn check_shape(device: &Device, (rows, columns, length): (usize, usize, usize)) -> Result<f64> {
+    let (mut a, mut b) = (samples::matrix(1, rows, length), samples::matrix(2, columns, length));
+    if length == MAX_LENGTH {
+        a.row_mut(0).fill(i8::MIN);
+        b.row_mut(0).fill(i8::MIN);
+        b.row_mut(1).fill(i8::MAX);
+    }
+    Ok(largest_difference(&device.dots(a.view(), b.view())?, &formula(a.view(), b.view())))
 }
 
 fn workload(size: Size) -> Workload {
@@ -67,3 +68,13 @@ fn workload(size: Size) -> Workload {
 }
 
 pub(super) const KERNELS: &[Kernel] = &[Kernel { name: "dots", tolerance: 0.0, check, workload }];
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(samples::seeded())]
+
+    #[test]
+    fn any_shape_follows_the_formula(shape in (0..12_usize, 0..140_usize, 1..1100_usize)) {
+        assert!(check_shape(&Device::cpu(), shape).unwrap() <= KERNELS[0].tolerance);
+    }
+}

@@ -29,7 +29,9 @@ impl Device {
         self.run(
             Work::pairs(rows.shape(), centroids.shape()),
             |gpu| gpu::nearest::nearest(gpu, rows.view(), centroids),
-            |cpu| cpu::nearest::nearest(cpu, rows.view(), centroids),
+            |cpu| {
+                cpu.timings.time("nearest", || cpu::nearest::nearest(cpu, rows.view(), centroids))
+            },
         )
     }
 }
@@ -51,14 +53,16 @@ fn check(device: &Device) -> Result<f64> {
     // Rows of one or two values tie often.
     let shapes =
         [(0, 3, 4), (1, 1, 1), (200, 300, 1), (131, 4096, 2), (257, 128, 64), (65, 67, 1021)];
-    worst(shapes, |(count, words, length)| {
-        let mut rows = samples::matrix(1, count, length);
-        let mut centroids = samples::matrix(2, words, length);
-        rows.slice_mut(s![..;50, ..]).fill(i8::MIN);
-        centroids.slice_mut(s![..;40, ..]).fill(i8::MAX);
-        let found = device.nearest(rows.view(), centroids.view())?;
-        Ok(error(rows.view(), centroids.view(), &found, 1))
-    })
+    worst(shapes, |shape| check_shape(device, shape))
+}
+
+fn check_shape(device: &Device, (count, words, length): (usize, usize, usize)) -> Result<f64> {
+    let mut rows = samples::matrix(1, count, length);
+    let mut centroids = samples::matrix(2, words, length);
+    rows.slice_mut(s![..;50, ..]).fill(i8::MIN);
+    centroids.slice_mut(s![..;40, ..]).fill(i8::MAX);
+    let found = device.nearest(rows.view(), centroids.view())?;
+    Ok(error(rows.view(), centroids.view(), &found, 1))
 }
 
 fn workload(size: Size) -> Workload {
@@ -75,3 +79,13 @@ fn workload(size: Size) -> Workload {
 
 pub(super) const KERNELS: &[Kernel] =
     &[Kernel { name: "nearest", tolerance: 0.0, check, workload }];
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(samples::seeded())]
+
+    #[test]
+    fn any_shape_follows_the_formula(shape in (0..200_usize, 1..90_usize, 1..200_usize)) {
+        assert!(check_shape(&Device::cpu(), shape).unwrap() <= KERNELS[0].tolerance);
+    }
+}

@@ -61,7 +61,9 @@ impl Device {
         self.run(
             Work::pairs(rows.shape(), projection.weights.shape()),
             |gpu| gpu::project::project(gpu, rows.view(), projection),
-            |cpu| cpu::project::project(cpu, rows.view(), projection),
+            |cpu| {
+                cpu.timings.time("project", || cpu::project::project(cpu, rows.view(), projection))
+            },
         )
     }
 }
@@ -82,16 +84,18 @@ fn error(rows: ArrayView2<u8>, projection: &Projection, found: ArrayView2<i8>) -
 
 fn check(device: &Device) -> Result<f64> {
     let shapes = [(0, 16, 8), (1, 16, 1), (65, 64, 128), (131, 48, 97), (70, 128, 1024)];
-    worst(shapes, |(count, outputs, inputs)| {
-        let mut rows = samples::matrix(1, count, inputs);
-        let mut projection = Projection::sample(2, outputs, inputs);
-        if count > 100 {
-            // A result of no length stays 0.
-            rows.row_mut(3).fill(0);
-            projection.biases.fill(0.0);
-        }
-        Ok(error(rows.view(), &projection, device.project(rows.view(), &projection)?.view()))
-    })
+    worst(shapes, |shape| check_shape(device, shape))
+}
+
+fn check_shape(device: &Device, (count, outputs, inputs): (usize, usize, usize)) -> Result<f64> {
+    let mut rows = samples::matrix(1, count, inputs);
+    let mut projection = Projection::sample(2, outputs, inputs);
+    if count > 100 {
+        // A result of no length stays 0.
+        rows.row_mut(3).fill(0);
+        projection.biases.fill(0.0);
+    }
+    Ok(error(rows.view(), &projection, device.project(rows.view(), &projection)?.view()))
 }
 
 fn workload(size: Size) -> Workload {
@@ -111,3 +115,13 @@ fn workload(size: Size) -> Workload {
 /// Rounding to a byte accounts for 0.5 of the tolerance.
 pub(super) const KERNELS: &[Kernel] =
     &[Kernel { name: "project", tolerance: 0.501, check, workload }];
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(samples::seeded())]
+
+    #[test]
+    fn any_shape_follows_the_formula(shape in (0..150_usize, proptest::sample::select(&[16, 32, 80, 128]), 1..200_usize)) {
+        assert!(check_shape(&Device::cpu(), shape).unwrap() <= KERNELS[0].tolerance);
+    }
+}

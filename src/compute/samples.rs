@@ -7,6 +7,18 @@ use rand_pcg::Pcg64Mcg;
 
 use super::Patches;
 
+/// Property tests that try the same few cases on every run.
+#[cfg(test)]
+pub(super) fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        cases: 32,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
 /// A matrix of random bits.
 pub(super) fn matrix<T: bytemuck::Pod>(seed: u64, rows: usize, columns: usize) -> Array2<T> {
     let mut matrix = Array2::from_elem((rows, columns), T::zeroed());

@@ -35,6 +35,16 @@ pub(super) fn keep_best(found: &mut Vec<Neighbour>, k: usize) {
     found.sort_unstable_by_key(Neighbour::rank);
 }
 
+/// Which of the `count` rows from `first` are in the sorted `skipped`, counted from `first`.
+pub(super) fn skipped_among(
+    skipped: &[u32],
+    first: usize,
+    count: usize,
+) -> impl Iterator<Item = usize> {
+    let from_first = &skipped[skipped.partition_point(|&row| (row as usize) < first)..];
+    from_first.iter().map(move |&row| row as usize - first).take_while(move |&row| row < count)
+}
+
 impl Device {
     /// For each query, the `k` rows with the largest dot products: best first, and the lowest row
     /// first on a tie. Rows listed in `skipped`, which is sorted, are left out.
@@ -57,7 +67,10 @@ impl Device {
         self.run(
             Work::pairs(queries.shape(), rows.shape()),
             |gpu| gpu::scan::scan(gpu, queries.view(), rows.view(), skipped, k),
-            |cpu| cpu::scan::scan(cpu, queries.view(), rows.view(), skipped, k),
+            |cpu| {
+                cpu.timings
+                    .time("scan", || cpu::scan::scan(cpu, queries.view(), rows.view(), skipped, k))
+            },
         )
     }
 }
@@ -91,13 +104,19 @@ fn check(device: &Device) -> Result<f64> {
         (5, 1500, 64, 1500),
         (1030, 65, 8, 2),
     ];
-    worst(shapes, |(count, row_count, length, k)| {
-        let queries = samples::matrix(1, count, length);
-        let rows = samples::matrix(2, row_count, length);
-        let skipped: Vec<_> = (1..row_count as u32).step_by(31).collect();
-        let found = device.scan(queries.view(), rows.view(), &skipped, k)?;
-        Ok(f64::from(found != formula(queries.view(), rows.view(), &skipped, k)))
-    })
+    worst(shapes, |shape| check_shape(device, shape))
+}
+
+fn check_shape(
+    device: &Device,
+    (count, row_count, length, k): (usize, usize, usize, usize),
+) -> Result<f64> {
+    let queries = samples::matrix(1, count, length);
+    let rows = samples::matrix(2, row_count, length);
+    let skipped: Vec<_> =
+        (0..row_count as u32).filter(|row| row % 31 == 1 || row / 150 == 1).collect();
+    let found = device.scan(queries.view(), rows.view(), &skipped, k)?;
+    Ok(f64::from(found != formula(queries.view(), rows.view(), &skipped, k)))
 }
 
 fn workload(size: Size) -> Workload {
@@ -116,3 +135,13 @@ fn workload(size: Size) -> Workload {
 }
 
 pub(super) const KERNELS: &[Kernel] = &[Kernel { name: "scan", tolerance: 0.0, check, workload }];
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(samples::seeded())]
+
+    #[test]
+    fn any_shape_follows_the_formula(shape in (1..10_usize, 0..2500_usize, 1..70_usize, 0..40_usize)) {
+        assert!(check_shape(&Device::cpu(), shape).unwrap() <= KERNELS[0].tolerance);
+    }
+}

@@ -12,8 +12,17 @@ use super::lock;
 const SHADER: &str = "shader ";
 
 /// The time spent in each stage, summed over threads. Recording takes a lock: do it by the page.
-#[derive(Debug, Default)]
-pub struct Timings(Mutex<Vec<Stage>>);
+#[derive(Debug)]
+pub struct Timings {
+    start: Instant,
+    stages: Mutex<Vec<Stage>>,
+}
+
+impl Default for Timings {
+    fn default() -> Self {
+        Self { start: Instant::now(), stages: Mutex::default() }
+    }
+}
 
 /// The total of one stage.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -37,7 +46,7 @@ impl Timings {
 
     /// Adds `time` to `stage`.
     pub fn add(&self, stage: &str, time: Duration) {
-        let mut stages = lock(&self.0);
+        let mut stages = lock(&self.stages);
         let seconds = time.as_secs_f64();
         match stages.iter_mut().find(|known| known.stage == stage) {
             Some(known) => {
@@ -55,12 +64,12 @@ impl Timings {
 
     /// The total of one stage, if it has been recorded.
     pub fn seconds(&self, stage: &str) -> Option<f64> {
-        lock(&self.0).iter().find(|known| known.stage == stage).map(|known| known.seconds)
+        lock(&self.stages).iter().find(|known| known.stage == stage).map(|known| known.seconds)
     }
 
     /// The time that the GPU has spent in shaders, by its own clock.
     pub fn shader_seconds(&self) -> f64 {
-        let stages = lock(&self.0);
+        let stages = lock(&self.stages);
         stages
             .iter()
             .filter(|known| known.stage.starts_with(SHADER))
@@ -70,7 +79,7 @@ impl Timings {
 
     /// The totals so far, in the order in which the stages first ended.
     pub fn stages(&self) -> Vec<Stage> {
-        lock(&self.0).clone()
+        lock(&self.stages).clone()
     }
 }
 
@@ -80,6 +89,36 @@ impl fmt::Display for Timings {
         for Stage { stage, seconds, calls } in self.stages() {
             write!(f, "\n{stage:<24}{seconds:>10.3}{calls:>10}")?;
         }
+        let elapsed = self.start.elapsed().as_secs_f64();
+        write!(f, "\n{:<24}{elapsed:>10.3}", "elapsed")?;
+        let busy = self.shader_seconds() / elapsed;
+        if busy > 0.0 {
+            let limit = if busy > 0.5 { "GPU" } else { "CPU" };
+            write!(
+                f,
+                "\nthe GPU was busy {:.0}% of the time: the {limit} is the limit",
+                100.0 * busy
+            )?;
+        }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stages_add_up_and_the_busier_side_is_named() {
+        let mut timings = Timings::default();
+        timings.start -= Duration::from_secs(10);
+        timings.add("decode", Duration::from_secs(1));
+        timings.add("decode", Duration::from_secs(2));
+        assert_eq!(timings.stages(), [Stage { stage: "decode".into(), seconds: 3.0, calls: 2 }]);
+        assert!(!timings.to_string().contains("limit"));
+        timings.add_shader("scan", Duration::from_secs(1));
+        assert!(timings.to_string().ends_with("the CPU is the limit"));
+        timings.add_shader("scan", Duration::from_secs(8));
+        assert!(timings.to_string().ends_with("the GPU is the limit"));
     }
 }

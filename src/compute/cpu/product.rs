@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, i32x16, u8x64, u16x32, u32x16};
+use fearless_simd::{i16x32, i32x16, mask8x64, u8x64, u16x32, u32x16};
 use fearless_simd_macros::simd;
 use ndarray::ArrayView2;
 
@@ -77,10 +77,11 @@ impl Block {
                 let width = (columns.end - left).min(64);
                 let mut square = [u32x16::splat(simd, 0); LANES];
                 let first = panel * LANES * length + left;
-                if width == 64 && first + (LANES - 1) * length < rows.len() {
+                if first + (LANES - 1) * length + 64 <= rows.len() {
+                    let wanted = mask8x64::from_bitmask(simd, u64::MAX >> (64 - width));
                     for (lane, row) in square.iter_mut().enumerate() {
-                        *row =
-                            u8x64::from_slice(simd, &rows[first + lane * length..][..64]).bitcast();
+                        let bytes = u8x64::from_slice(simd, &rows[first + lane * length..][..64]);
+                        *row = wanted.select(bytes, u8x64::splat(simd, padding)).bitcast();
                     }
                 } else {
                     let mut padded = [[padding; 64]; LANES];

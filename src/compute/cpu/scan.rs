@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::product::{BLOCK_ROWS, Block, GROUP, LANES, Lone, Weights, prefetch, tile};
 use super::{Cpu, flat};
 use crate::compute::Neighbour;
-use crate::compute::scan::keep_best;
+use crate::compute::scan::{keep_best, skipped_among};
 
 /// The queries that fit the second-level cache, and share one pass over the rows.
 const QUERIES_A_PASS: usize = 1024;
@@ -74,6 +74,12 @@ pub fn scan(
     queries.axis_chunks_iter(Axis(0), QUERIES_A_PASS).into_par_iter().flat_map(pass).collect()
 }
 
+/// A bit for each of up to 64 rows from `first`, set unless it is skipped.
+fn listed(first: usize, count: usize, skipped: &[u32]) -> u64 {
+    skipped_among(skipped, first, count)
+        .fold(u64::MAX >> (64 - count), |bits, row| bits & !(1 << row))
+}
+
 #[simd]
 fn scan_for_few<S: Simd>(
     simd: S,
@@ -85,12 +91,19 @@ fn scan_for_few<S: Simd>(
     let length = queries.ncols();
     let queries: Vec<_> = flat(queries).chunks(length).map(Lone::new).collect();
     let mut ahead = rows.chunks_exact(length).skip(BYTES_AHEAD.div_ceil(length));
-    for (index, row) in (first_row..).zip(rows.chunks_exact(length)) {
+    let mut present = 0;
+    for (index, row) in rows.chunks_exact(length).enumerate() {
         prefetch(simd, ahead.next().unwrap_or_default());
+        if index % BLOCK_ROWS == 0 {
+            present = listed(first_row + index, BLOCK_ROWS, best[0].skipped);
+        }
+        if present >> (index % BLOCK_ROWS) & 1 == 0 {
+            continue;
+        }
         for (query, best) in queries.iter().zip(&mut *best) {
             let dot = query.dot(simd, row);
             if dot > best.threshold {
-                best.offer(index, dot);
+                best.offer(first_row + index, dot);
             }
         }
     }
@@ -110,9 +123,12 @@ fn scan_for_many<S: Simd>(
     let mut next_blocks = rows.chunks(BLOCK_ROWS * length).skip(1);
     let share = (BLOCK_ROWS * length).div_ceil(weights.offsets.len());
     for (first, rows) in (first_row..).step_by(BLOCK_ROWS).zip(rows.chunks(BLOCK_ROWS * length)) {
-        block.pack(simd, rows, length, 0..length);
-        let present = u64::MAX >> (BLOCK_ROWS - rows.len() / length);
         let mut ahead = next_blocks.next().unwrap_or_default().chunks(share);
+        let present = listed(first, rows.len() / length, best[0].skipped);
+        if present == 0 {
+            continue;
+        }
+        block.pack(simd, rows, length, 0..length);
         let groups = weights.groups(simd, 0).zip(&weights.offsets);
         for ((group, &offsets), best) in groups.zip(best.chunks_mut(GROUP)) {
             prefetch(simd, ahead.next().unwrap_or_default());
