@@ -1,8 +1,8 @@
 //! Contour VLAD: upright gradient patches along the ink's edge, aggregated against words learned without labels.
 //!
 //! For each patch size, a patch is square-rooted, whitened and assigned to its nearest word. The unit
-//! residuals of each word are summed, the sums are square-rooted with their signs, and the whole is scaled
-//! to unit length. The patch sizes are then joined.
+//! residuals of each word are summed, and each sum is scaled to unit length, so that a common stroke counts no
+//! more than a rare one. The words of all patch sizes are joined and scaled to unit length again.
 
 use std::sync::Arc;
 
@@ -17,10 +17,13 @@ use super::{Extract, Staged, View};
 use crate::Result;
 use crate::compute::{Descriptor, Device, Pooled, Pooling, Vocabulary};
 use crate::learn::{algebra, kmeans, pca};
-use crate::page::Bitmap;
+use crate::page::{Bitmap, alter, resize};
 use crate::setting::Within;
 
-const KMEANS_ITERATIONS: usize = 12;
+const KMEANS_ITERATIONS: usize = 10;
+/// A page with fewer points says too little at one size, and is described at these others too.
+const SCARCE: usize = 12_000;
+const OTHER_SIZES: [f32; 2] = [0.7, 1.4];
 
 /// The settings of contour VLAD.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,22 +44,29 @@ impl Vlad {
         self.dimensions.get().next_multiple_of(16)
     }
 
-    /// Normalises the sums of some parts of a page, each given by vocabulary, into `vector`.
-    fn normalise(&self, parts: &[Vec<Pooled>], vector: &mut [f32]) {
-        for (index, values) in
-            vector.chunks_exact_mut(self.words.get() * self.dimensions()).enumerate()
-        {
-            for part in parts {
-                values
-                    .iter_mut()
-                    .zip(&part[index].sums)
-                    .for_each(|(value, &sum)| *value += sum as f32);
-            }
-            values.iter_mut().for_each(|value| *value = value.abs().sqrt().copysign(*value));
-            algebra::normalise(values);
-        }
-        algebra::normalise(vector);
+    fn view(&self, page: Arc<GrayImage>) -> View {
+        let edge = Bitmap::at_most(&page, 127).edge();
+        let points = thinned(&edge, self.points.get())
+            .filter_map(|[x, y]| Some([x.try_into().ok()?, y.try_into().ok()?]));
+        View::new(page, points.collect())
     }
+
+    /// Adds `weight` times the unit sum of each word to `vector`.
+    fn add_words(&self, vocabularies: &[Pooled], weight: f32, vector: &mut [f32]) {
+        let sums =
+            vocabularies.iter().flat_map(|pooled| pooled.sums.chunks_exact(self.dimensions()));
+        let mut word = vec![0.0; self.dimensions()];
+        for (values, sums) in vector.chunks_exact_mut(self.dimensions()).zip(sums) {
+            word.iter_mut().zip(sums).for_each(|(value, &sum)| *value = sum as f32);
+            algebra::normalise(&mut word);
+            values.iter_mut().zip(&word).for_each(|(value, unit)| *value += weight * unit);
+        }
+    }
+}
+
+/// What the other sizes count beside a page's own. It fades out, so that no page falls off a step.
+fn weight_of_other_sizes(own: &View) -> f32 {
+    (1.5 * (1.0 - own.points.len() as f32 / SCARCE as f32)).clamp(0.0, 0.75)
 }
 
 impl Extract for Vlad {
@@ -65,10 +75,22 @@ impl Extract for Vlad {
     }
 
     fn stage(&self, page: Arc<GrayImage>) -> Staged {
-        let edge = Bitmap::at_most(&page, 127).edge();
-        let points = thinned(&edge, self.points.get())
-            .filter_map(|[x, y]| Some([x.try_into().ok()?, y.try_into().ok()?]));
-        Staged { views: vec![View::new(page, points.collect())], ..Staged::default() }
+        let mut views = vec![self.view(page.clone())];
+        if weight_of_other_sizes(&views[0]) > 0.0 {
+            views.extend(OTHER_SIZES.map(|size| self.view(Arc::new(resize::scaled(&page, size)))));
+        }
+        Staged { views, ..Staged::default() }
+    }
+
+    fn alterations(&self, page: &Staged, number: usize) -> Vec<Staged> {
+        let View { image, points, .. } = &page.views[0];
+        let Some(&[x, y]) = points.get(points.len() / 2) else {
+            return Vec::new();
+        };
+        let copies = alter::copies(image, [x.into(), y.into()], number.is_multiple_of(2));
+        copies
+            .map(|copy| Staged { views: vec![self.view(Arc::new(copy))], ..Staged::default() })
+            .into()
     }
 
     fn descriptors(&self) -> Vec<Descriptor> {
@@ -100,12 +122,22 @@ impl Extract for Vlad {
         pages: &[&Staged],
         _fitting: bool,
     ) -> Result<Vec<Array2<f32>>> {
-        let patches: Vec<_> = pages.iter().map(|page| page.views[0].patches()).collect();
-        let pooled = device.aggregate(&patches, vocabularies, Pooling::Residuals)?;
-        let vectors = pooled.par_iter().map(|parts| {
-            let mut vector = Array2::zeros((1, self.length()));
-            self.normalise(parts, vector.as_slice_mut().expect("just made"));
-            vector
+        let patches: Vec<_> =
+            pages.iter().flat_map(|page| &page.views).map(View::patches).collect();
+        let mut pooled =
+            device.aggregate(&patches, vocabularies, Pooling::Residuals)?.into_iter().flatten();
+        let pooled: Vec<Vec<_>> =
+            pages.iter().map(|page| pooled.by_ref().take(page.views.len()).collect()).collect();
+        let vectors = pages.par_iter().zip(pooled).map(|(page, sizes)| {
+            let mut vector = vec![0.0; self.length()];
+            let weights = std::iter::once(1.0)
+                .chain(std::iter::repeat(weight_of_other_sizes(&page.views[0])));
+            sizes
+                .iter()
+                .zip(weights)
+                .for_each(|(sums, weight)| self.add_words(sums, weight, &mut vector));
+            algebra::normalise(&mut vector);
+            Array2::from_shape_vec((1, vector.len()), vector).expect("one row")
         });
         Ok(vectors.collect())
     }

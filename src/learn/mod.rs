@@ -1,6 +1,7 @@
 //! What is learned from pages, each written once above the kernels.
 
 pub(crate) mod algebra;
+mod crowds;
 pub mod kmeans;
 pub mod pca;
 pub mod srkda;

@@ -1,17 +1,25 @@
 //! Whitening of page vectors that holds for pages outside its sample.
 //!
-//! With `u` an axis of the sample and `v` its variance, a vector's part along `u` is multiplied by
-//! `sqrt(ridge / (v + ridge))`. All that the sample does not span is kept as it is.
+//! What many pages share says little about a hand: the text, the script, a common slant. Nor does what
+//! differs between altered copies of one page. Along each axis on which these scatter by `v`, more than a
+//! `ceiling`, a vector is multiplied by `(ceiling / v)^POWER`. Everything else is kept as it is, above all
+//! that which the sample does not span.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::algebra::{self, Quantised};
+use super::crowds;
 use crate::Result;
 use crate::compute::Device;
 
-/// The ridge, in mean variances of the sample.
-const RIDGE: f32 = 2.0;
-const MOST_AXES: usize = 384;
+/// The ceiling, in squared lengths of a centred page.
+const CEILING: f32 = 1.6;
+/// A half would bring every axis down to the ceiling. The widest are nearly all nuisance, and go lower.
+const POWER: f32 = 0.575;
+/// How many pages a crowd counts as, and how many an altered copy does.
+const CROWD_WEIGHT: f32 = 3.0;
+const COPY_WEIGHT: f32 = 2.0;
+const MOST_AXES: usize = 512;
 
 /// A fitted whitening.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,21 +37,46 @@ impl Whitening {
         Self { mean, axes, columns }
     }
 
-    /// Fits on `pages`: for each, a matrix whose first row is the page's vector.
+    /// Fits on a matrix for each page: its vector, and perhaps those of a piece of it and of altered copies of that piece.
     pub fn fit(device: &Device, pages: &[ArrayView2<f32>]) -> Result<Self> {
         let wholes: Vec<_> = pages.iter().map(|page| page.row(0)).collect();
-        let mut sample = ndarray::stack(Axis(0), &wholes).expect("vectors of one length");
-        // The extra page at the origin keeps a sample of one from becoming zero.
-        let mean = sample.sum_axis(Axis(0)) / (pages.len() + 1) as f32;
-        sample -= &mean;
-        let quantised = Quantised::of(sample.view());
-        let (variances, vectors) = algebra::eigen(quantised.dots(&quantised, device)?.view())?;
-        let ridge = RIDGE * variances.iter().sum::<f32>() / variances.len() as f32 + 1e-12;
-        let mut weights = vectors.slice(s![..pages.len().min(MOST_AXES), ..]).to_owned();
-        for (mut row, variance) in weights.outer_iter_mut().zip(variances) {
-            row *= ((1.0 - (ridge / (variance + ridge)).sqrt()) / variance.max(1e-12)).sqrt();
+        let mut rows = ndarray::stack(Axis(0), &wholes).expect("vectors of one length");
+        let crowds = crowds::find(gram(device, &rows)?.view());
+        let mut weights = Array1::<f32>::ones(pages.len());
+        for crowd in crowds.iter().rev() {
+            crowd.iter().for_each(|&page| weights[page] = CROWD_WEIGHT / crowd.len() as f32);
         }
-        Ok(Self::new(mean, Quantised::of(algebra::product(weights.view(), sample.view()).view())))
+
+        // One more page at the origin keeps a sample of one from becoming zero.
+        let mut mean = Array1::zeros(rows.ncols());
+        wholes.iter().zip(&weights).for_each(|(page, &weight)| mean.scaled_add(weight, page));
+        mean /= weights.sum() + 1.0;
+        rows -= &mean;
+        let squares: Array1<f32> = rows.outer_iter().map(|row| row.dot(&row)).collect();
+        let ceiling = CEILING * squares.dot(&weights) / weights.sum() + 1e-12;
+
+        // How a crowd's pages differ counts in full, and what they share counts as a few pages.
+        for crowd in &crowds {
+            let mut shared = Array1::zeros(rows.ncols());
+            crowd
+                .iter()
+                .for_each(|&page| shared.scaled_add(1.0 / crowd.len() as f32, &rows.row(page)));
+            crowd.iter().for_each(|&page| rows.row_mut(page).scaled_add(-1.0, &shared));
+            rows.push_row((shared * CROWD_WEIGHT.sqrt()).view()).expect("vectors of one length");
+        }
+        for page in pages.iter().filter(|page| page.nrows() > 2) {
+            let differences = (&page.slice(s![2.., ..]) - &page.row(1)) * COPY_WEIGHT.sqrt();
+            rows.append(Axis(0), differences.view()).expect("vectors of one length");
+        }
+
+        let (scatters, vectors) = algebra::eigen(gram(device, &rows)?.view())?;
+        let wide = scatters.partition_point(|&scatter| scatter > ceiling).clamp(1, MOST_AXES);
+        let mut mixtures = vectors.slice(s![..wide, ..]).to_owned();
+        for (mut mixture, scatter) in mixtures.outer_iter_mut().zip(scatters) {
+            let scatter = scatter.max(ceiling);
+            mixture *= ((1.0 - (ceiling / scatter).powf(POWER)) / scatter).sqrt();
+        }
+        Ok(Self::new(mean, Quantised::of(algebra::product(mixtures.view(), rows.view()).view())))
     }
 
     /// Whitens `rows`, of shape (pages, length), in place.
@@ -60,4 +93,9 @@ impl Whitening {
         }
         Ok(())
     }
+}
+
+fn gram(device: &Device, rows: &Array2<f32>) -> Result<Array2<f32>> {
+    let rows = Quantised::of(rows.view());
+    rows.dots(&rows, device)
 }

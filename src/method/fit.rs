@@ -13,12 +13,17 @@ use super::normalise::{Normaliser, Teacher};
 use super::stream::{Batch, Stream, Waiting, channel_of};
 use super::{Extractions, Method, Model, Outcome, Pages, Run, Scans};
 use crate::compute::Device;
+use crate::features::Staged;
 use crate::input::Source;
 use crate::{Error, Result};
 
 /// Vocabularies are learned from this many pages, or from as many as fit in these bytes.
 const VOCABULARY_PAGES: usize = 128;
 const VOCABULARY_BYTES: usize = 384 << 20;
+/// Altered copies are made of this many pages, or until they add up to these bytes.
+const ALTERED_PAGES: usize = 96;
+const ALTERED_BYTES: usize = 80 << 20;
+const ALTERED_AT_ONCE: usize = 8;
 /// Pages that go through the device, or the normalisers, together.
 const CHUNK: usize = 64;
 
@@ -60,6 +65,7 @@ impl Model {
     /// As [`Self::fit`], for pages from anywhere.
     pub fn fit_pages(method: &Method, pages: &dyn Pages, run: &Run) -> Result<Fitted, FitError> {
         let order = by_lot(pages, run.seed);
+        run.device.expect_pages(order.len());
         run.progress.begin("fitting", order.len().min(method.sample()));
         let mut sample = Sample {
             stream: Stream { method, pages, run },
@@ -150,7 +156,47 @@ impl Sample<'_> {
         for pages in held.chunks(CHUNK) {
             self.extracted.extend(extract(method, &learned, run.device, pages, true)?);
         }
+        for (number, learned) in learned.iter().enumerate() {
+            self.add_alterations(number, learned, &channel_of(teachers, number))?;
+        }
         Ok(learned)
+    }
+
+    /// Appends the values of altered copies to those of the sample's first `pages`.
+    fn add_alterations(
+        &mut self,
+        channel: usize,
+        learned: &Learned,
+        pages: &[&Staged],
+    ) -> Result<()> {
+        let Stream { method, run, .. } = self.stream;
+        let feature = &method.channels[channel].feature;
+        let mut bytes = 0;
+        for (first, pages) in
+            (0..ALTERED_PAGES).step_by(ALTERED_AT_ONCE).zip(pages.chunks(ALTERED_AT_ONCE))
+        {
+            let copies: Vec<_> = pages
+                .par_iter()
+                .enumerate()
+                .map(|(place, page)| feature.alterations(page, first + place))
+                .collect();
+            let all: Vec<&Staged> = copies.iter().flatten().collect();
+            if all.is_empty() {
+                break;
+            }
+            bytes += all.iter().map(|copy| copy.bytes()).sum::<usize>();
+            let mut values =
+                feature.extract(run.device, &learned.vocabularies, &all, true)?.into_iter();
+            for (page, copies) in self.extracted[first..].iter_mut().zip(&copies) {
+                for copy in values.by_ref().take(copies.len()) {
+                    page.channels[channel].push_row(copy.row(0)).expect("a channel has one length");
+                }
+            }
+            if bytes >= ALTERED_BYTES {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn hold_first_pages(&mut self) -> Result<Vec<Waiting>> {

@@ -21,7 +21,7 @@ pub(crate) use extractions::Extractions;
 pub use file::{Channel, Method};
 pub use fit::{FitError, Fitted};
 pub(crate) use head::Enrolled;
-pub use head::{Head, SvmHead};
+pub use head::{Head, SrKdaHead, SvmHead};
 pub use inspect::{Inspection, inspect};
 pub use model::{Model, Outcome};
 pub use normalise::Normalise;

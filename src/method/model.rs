@@ -117,6 +117,7 @@ impl Model {
             Ok(settled)
         };
         let indices: Vec<usize> = (0..pages.count()).collect();
+        run.device.expect_pages(indices.len());
         run.progress.begin("encoding", indices.len());
         let result =
             Stream { method: &self.method, pages, run }.for_each(&indices, encode, |outcomes| {

@@ -10,6 +10,11 @@ pub fn threshold(mut image: GrayImage, level: u8) -> GrayImage {
     image
 }
 
+/// A table that moves `level` to the middle grey and multiplies differences from it by `gain`.
+pub fn contrast(level: f32, gain: f32) -> [u8; 256] {
+    std::array::from_fn(|pixel| (128.0 + (pixel as f32 - level) * gain) as u8)
+}
+
 /// The median of each 3 x 3 neighbourhood.
 pub fn median(image: &GrayImage) -> GrayImage {
     let middle = |a: u8, b: u8, c: u8| a.min(b).max(a.max(b).min(c));

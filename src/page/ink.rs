@@ -1,4 +1,4 @@
-//! Which dark pixels are writing, and whether there is any.
+//! Which dark pixels are strokes, and whether those are writing.
 
 use image::GrayImage;
 
@@ -16,22 +16,29 @@ const THICKEST: f32 = 3.0;
 /// In a piece past those limits, a run of this many stroke widths is a ruled line.
 const RULE: f32 = 12.0;
 /// The least length of curved strokes, in stroke widths, that counts as writing: a few letters.
-const LEAST_WRITING: f32 = 20.0;
+const LEAST_WRITING: f32 = 16.0;
+/// Edges that take more pixels than this to climb from the ink's level to the paper may be blurred.
+const SOFT_EDGE: f32 = 2.1;
 
 /// The strokes of a page.
 #[derive(Debug)]
 pub(super) struct Ink {
+    /// The page, with its paper made white.
+    pub flat: GrayImage,
+    /// Never empty.
     pub runs: Vec<Run>,
     /// The lightest level that is ink.
     pub level: u8,
     pub stroke_width: f32,
+    /// The length of the curved strokes, in stroke widths.
+    pub length: f32,
 }
 
 impl Ink {
-    /// Finds the strokes on a page whose paper has been made white. `None` if they are not writing.
-    pub fn find(flat: &GrayImage) -> Option<Self> {
-        let level = level(flat);
-        let mut components = Components::of(Bitmap::at_most(flat, level).runs());
+    /// Finds the strokes on a page whose paper has been made white. `None` if it has only specks.
+    pub fn find(flat: GrayImage) -> Option<Self> {
+        let level = level(&flat);
+        let mut components = Components::of(Bitmap::at_most(&flat, level).runs());
         let usual = usual_stroke_width(components.pieces())?;
         let oversize = |piece: &Component| {
             piece.height() as f32 > TALLEST * usual || piece.width() as f32 > WIDEST * usual
@@ -41,41 +48,50 @@ impl Ink {
             run.length() as f32 > RULE * usual && oversize(piece) && thin(piece)
         };
         if components.runs().any(|(run, piece)| is_rule(run, piece)) {
-            components = Components::of(
-                components
-                    .runs()
-                    .filter(|&(run, piece)| !is_rule(run, piece))
-                    .map(|(run, _)| run)
-                    .collect(),
-            );
+            let others = components.runs().filter(|&(run, piece)| !is_rule(run, piece));
+            components = Components::of(others.map(|(run, _)| run).collect());
         }
 
         let is_stroke = |piece: &Component| piece.area >= SPECK && thin(piece) && !oversize(piece);
         let curved =
-            || components.pieces().iter().filter(|piece| is_stroke(piece) && is_curved(piece));
-        let length: f32 = curved().map(Component::stroke_length).sum();
-        let stroke_width = curved().map(|piece| piece.area as f32).sum::<f32>() / length.max(1.0);
-        (length > LEAST_WRITING * stroke_width.max(2.0)).then(|| {
-            let runs = components
-                .runs()
-                .filter(|(_, piece)| is_stroke(piece))
-                .map(|(run, _)| run)
-                .collect();
-            Self { runs, level, stroke_width }
-        })
+            components.pieces().iter().filter(|piece| is_stroke(piece) && is_curved(piece));
+        let (area, length) = curved.fold((0.0, 0.0), |(area, length), piece| {
+            (area + piece.area as f32, length + piece.stroke_length())
+        });
+        let stroke_width = if length > 0.0 { area / length } else { usual };
+        let runs: Vec<Run> =
+            components.runs().filter(|(_, piece)| is_stroke(piece)).map(|(run, _)| run).collect();
+        let length = length / stroke_width.max(2.0);
+        (!runs.is_empty()).then_some(Self { flat, runs, level, stroke_width, length })
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.length > LEAST_WRITING
+    }
+
+    /// Whether its edges are wide enough to look for a blur.
+    pub fn is_soft(&self) -> bool {
+        let sample = self.runs.iter().step_by(self.runs.len().div_ceil(4096));
+        let steps = sample.filter(|run| run.start > 0).map(|run| {
+            f32::from(self.flat[(run.start - 1, run.y)][0])
+                - f32::from(self.flat[(run.start, run.y)][0])
+        });
+        let (edges, climb) =
+            steps.fold((0.0, 0.0), |(edges, climb), step| (edges + 1.0, climb + step));
+        f32::from(255 - self.level) * edges > SOFT_EDGE * climb
     }
 }
 
 /// Otsu's threshold, unless there is so little ink that it would split the paper's grain.
 fn level(flat: &GrayImage) -> u8 {
     let tones = Tones::of(flat, flat.height().div_ceil(256).min(8) as usize);
-    let paper = tones.quantile(0.5);
-    let grain = tones.quantile(0.84) - paper;
+    let paper = tones.quantile(0.6);
+    let grain = tones.quantile(0.88) - paper;
     let faintest = paper.saturating_sub(grain.saturating_mul(ABOVE_GRAIN).max(FAINTEST));
-    // A black-and-white page has a gap in its tones: split it in the middle.
     let halfway = |level: u8| tones.up_to(level).quantile(0.5).midpoint(paper);
     match tones.otsu() {
-        level if level <= faintest || level < 200 => level.max(halfway(level).min(127)),
+        // A black-and-white page has a gap in its tones, which is split in the middle.
+        level if level <= faintest || level < 220 => level.max(halfway(level).min(127)),
         _ => halfway(faintest).min(faintest),
     }
 }
@@ -85,14 +101,14 @@ fn is_curved(piece: &Component) -> bool {
     piece.area >= 3 * SPECK && piece.breadth() > 0.7 * piece.stroke_width().max(2.0)
 }
 
-/// The median width along the curved strokes.
+/// The median stroke width of the pieces, in which long and curved ones count most and no one piece decides.
 fn usual_stroke_width(pieces: &[Component]) -> Option<f32> {
-    let mut strokes: Vec<_> = pieces
-        .iter()
-        .filter(|piece| is_curved(piece))
-        .map(|piece| (piece.stroke_width(), piece.stroke_length().sqrt()))
-        .collect();
-    strokes.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let weight = |piece: &Component| {
+        piece.stroke_length().sqrt() * if is_curved(piece) { 1.0 } else { 0.01 }
+    };
+    let large = pieces.iter().filter(|piece| piece.area >= 3 * SPECK);
+    let mut strokes: Vec<_> = large.map(|piece| (piece.stroke_width(), weight(piece))).collect();
+    strokes.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = strokes.iter().map(|(_, weight)| weight).sum::<f32>() / 2.0;
     let median = strokes.iter().find(|(_, weight)| {
         left -= weight;

@@ -2,8 +2,10 @@
 //!
 //! This work runs on the CPU for every page and bounds every GPU run, so it keeps to bytes, bits and runs.
 
+pub(crate) mod alter;
 mod bitmap;
 mod components;
+mod deblur;
 pub mod degrade;
 pub mod filters;
 mod ink;
@@ -13,11 +15,15 @@ mod specks;
 mod tones;
 mod writing;
 
+use std::cell::OnceCell;
+
 use image::GrayImage;
 use serde::{Deserialize, Serialize};
 
 pub use bitmap::{Bitmap, Run, set_bits};
 pub use components::{Component, Components};
+use ink::Ink;
+use paper::Coarse;
 pub use tones::Tones;
 pub use writing::Writing;
 
@@ -29,34 +35,58 @@ pub enum Prepare {
     Grey,
     /// Ink 0 and paper 255, split by Otsu's threshold.
     Otsu,
-    /// The writing alone, on white, rescaled to a common size.
+    /// The writing alone, sharpened if it was blurred, on white and at a common size.
     Clean,
     /// The scan at its own size, with noise filtered and the paper made white.
     Flat,
 }
 
+/// A scan with more pixels is halved before its ink is looked for, and no cleaned page has more.
+const MOST_PIXELS: usize = 32 << 20;
+/// A scan with wider strokes is halved too: the paper could not be told from their middles.
+const WIDEST_STROKE: f32 = 26.0;
+
 /// A scan with writing on it.
 #[derive(Debug)]
 pub struct Page {
     grey: GrayImage,
-    writing: Writing,
+    /// The scan halved or rid of noise, if it needed either.
+    tidied: Option<GrayImage>,
+    /// The size of `tidied` over that of the scan.
+    reduction: f32,
+    ink: Ink,
+    /// The ink once a blur is undone. Only a cleaned page, or one that would be blank otherwise, pays for it.
+    restored: OnceCell<Option<Ink>>,
 }
 
 impl Page {
     /// Finds the writing on a scan, dark on light or light on dark. A blank page has none.
     pub fn new(mut grey: GrayImage) -> Option<Self> {
-        let mut coarse = paper::Coarse::of(&grey)?;
+        let mut coarse = Coarse::of(&grey)?;
         if coarse.is_negative() {
             image::imageops::invert(&mut grey);
             coarse.invert();
         }
-        let writing = Writing::find(&grey, &coarse)?;
-        Some(Self { grey, writing })
+        let mut tidied = specks::removed(&grey);
+        let mut reduction = 1.0;
+        let ink = loop {
+            let image = tidied.as_ref().unwrap_or(&grey);
+            if image.len() <= MOST_PIXELS {
+                let own = tidied.as_ref().and_then(Coarse::of);
+                let ink = Ink::find(own.as_ref().unwrap_or(&coarse).flatten(image))?;
+                if ink.stroke_width <= WIDEST_STROKE {
+                    break ink;
+                }
+            }
+            (tidied, reduction) = (Some(resize::reduced::<2>(image)), reduction / 2.0);
+        };
+        let page = Self { grey, tidied, reduction, ink, restored: OnceCell::new() };
+        (page.ink.is_writing() || page.restored().is_some()).then_some(page)
     }
 
     /// The writing that was found.
-    pub fn writing(&self) -> &Writing {
-        &self.writing
+    pub fn writing(&self) -> Writing<'_> {
+        Writing::new(self.restored().unwrap_or(&self.ink), self.reduction)
     }
 
     /// The page in the form that a channel asks for.
@@ -64,9 +94,18 @@ impl Page {
         match prepare {
             Prepare::Grey => self.grey.clone(),
             Prepare::Otsu => filters::threshold(self.grey.clone(), Tones::of(&self.grey, 1).otsu()),
-            Prepare::Clean => self.writing.cleaned(),
-            Prepare::Flat => self.writing.flat.clone(),
+            Prepare::Clean => self.writing().cleaned(),
+            Prepare::Flat => self.ink.flat.clone(),
         }
+    }
+
+    fn restored(&self) -> Option<&Ink> {
+        let restore = || {
+            let blurred = self.ink.is_soft().then(|| self.tidied.as_ref().unwrap_or(&self.grey))?;
+            let sharp = deblur::restored(blurred)?;
+            Ink::find(Coarse::of(&sharp)?.flatten(&sharp)).filter(Ink::is_writing)
+        };
+        self.restored.get_or_init(restore).as_ref()
     }
 }
 

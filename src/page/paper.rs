@@ -11,6 +11,9 @@ const REACH: usize = 5;
 /// Ground darker than this share of the page's usual paper is a surround or a picture.
 const DARKEST_PAPER: f32 = 0.45;
 
+/// Dense writing has little skew either way, and is far more often dark than light.
+const NEGATIVE_SKEW: f64 = 0.33;
+
 /// A page at a quarter of its size.
 #[derive(Debug)]
 pub(super) struct Coarse(GrayImage);
@@ -37,13 +40,14 @@ impl Coarse {
             return false;
         }
         let around = filters::mean(&self.0, REACH);
-        let skew: i64 = self
-            .0
-            .iter()
-            .zip(around.iter())
-            .map(|(&here, &around)| (2 * (i64::from(here) - i64::from(around)) - 1).pow(3))
-            .sum();
-        skew > 0
+        let (mut squares, mut cubes) = (0, 0);
+        for (&here, &around) in self.0.iter().zip(around.iter()) {
+            // The mean is rounded down, by half a level on average.
+            let twice = 2 * (i64::from(here) - i64::from(around)) - 1;
+            (squares, cubes) = (squares + twice * twice, cubes + twice * twice * twice);
+        }
+        let pixels = self.0.len() as f64;
+        cubes as f64 / pixels > NEGATIVE_SKEW * (squares as f64 / pixels).powf(1.5)
     }
 
     /// Divides the paper's brightness out of `grey`, the page that this was made of, and whitens dark surrounds.

@@ -1,4 +1,4 @@
-//! Changing a page's size.
+//! Changing a page's size and angle.
 
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8;
@@ -19,6 +19,25 @@ pub fn scaled(image: &GrayImage, scale: f32) -> GrayImage {
     let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom));
     Resizer::new().resize_typed(&source, &mut target, &options).expect("nothing is cropped");
     result
+}
+
+/// The image turned about its middle, in the same frame, with white where it has nothing to show.
+pub fn turned(image: &GrayImage, degrees: f32) -> GrayImage {
+    let (sin, cos) = degrees.to_radians().sin_cos();
+    let (middle_x, middle_y) = (image.width() as f32 / 2.0, image.height() as f32 / 2.0);
+    let width = image.width() as usize;
+    GrayImage::from_fn(image.width(), image.height(), |x, y| {
+        let (x, y) = (x as f32 - middle_x, y as f32 - middle_y);
+        let (u, v) = (middle_x + cos * x + sin * y, middle_y + cos * y - sin * x);
+        let (left, top) = (u as usize, v as usize);
+        let corners = image.as_raw().get(top * width + left..(top + 1) * width + left + 2);
+        let Some(corners) = corners.filter(|_| u >= 0.0 && v >= 0.0 && left + 1 < width) else {
+            return [255].into();
+        };
+        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
+        let along = |at: usize| mix(corners[at].into(), corners[at + 1].into(), u - left as f32);
+        [(mix(along(0), along(width), v - top as f32) + 0.5) as u8].into()
+    })
 }
 
 /// The mean of each block of `SIDE` x `SIDE` pixels. The last row and column fill up the blocks at the edge.

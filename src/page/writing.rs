@@ -1,99 +1,103 @@
 //! The writing of a page, lifted off its paper and brought to a common size.
+//!
+//! Its size is the geometric mean of the strokes' width and their spacing along a row. A pen moves the
+//! first and a cramped line the second, so together they are steadier than either. Dpi tags are not trusted.
 
 use image::GrayImage;
 
 use super::ink::Ink;
-use super::paper::Coarse;
-use super::{filters, resize, specks};
+use super::{MOST_PIXELS, Run, filters, resize};
 
-/// The stroke width that writing is rescaled to, in pixels.
-const STROKE_WIDTH: f32 = 4.0;
+/// The size that writing is brought to, in pixels: strokes about 5 wide and 17 apart.
+const SIZE: f32 = 9.0;
 /// Enlarging further would only show the pixels.
-const LARGEST_SCALE: f32 = 2.5;
-/// A page with more pixels is halved before it is looked at, and no cleaned page has more.
-const MOST_PIXELS: usize = 32 << 20;
+const LARGEST_SCALE: f32 = 4.0;
 /// A cleaned page's points have 16-bit coordinates.
 const LONGEST_SIDE: f32 = 65_000.0;
 /// White kept round the writing, in pixels of the cleaned page.
 const MARGIN: f32 = 4.0;
 
 /// The strokes of a page, without its paper, specks, rules and pictures.
-#[derive(Debug)]
-pub struct Writing {
-    pub(super) flat: GrayImage,
-    ink: Ink,
-    /// The size of `flat` over that of the scan.
+#[derive(Debug, Clone, Copy)]
+pub struct Writing<'a> {
+    ink: &'a Ink,
+    /// The size of the ink's image over that of the scan.
     reduction: f32,
+    /// The size of the cleaned page over that of the ink's image.
+    scale: f32,
 }
 
-impl Writing {
-    pub(super) fn find(grey: &GrayImage, coarse: &Coarse) -> Option<Self> {
-        if grey.len() > MOST_PIXELS {
-            let half = resize::reduced::<2>(grey);
-            let found = Self::find(&half, &Coarse::of(&half)?)?;
-            return Some(Self { reduction: found.reduction / 2.0, ..found });
-        }
-        let flat = match specks::removed(grey) {
-            Some(filtered) => Coarse::of(&filtered)?.flatten(&filtered),
-            None => coarse.flatten(grey),
-        };
-        Ink::find(&flat).map(|ink| Self { flat, ink, reduction: 1.0 })
+impl<'a> Writing<'a> {
+    pub(super) fn new(ink: &'a Ink, reduction: f32) -> Self {
+        let spacing = spacing(&ink.runs).unwrap_or(3.5 * ink.stroke_width);
+        let longest = ink.flat.width().max(ink.flat.height()) as f32;
+        let fits = (MOST_PIXELS as f32 / ink.flat.len() as f32).sqrt().min(LONGEST_SIDE / longest);
+        let scale = (SIZE / (ink.stroke_width * spacing).sqrt()).min(LARGEST_SCALE).min(fits);
+        Self { ink, reduction, scale }
     }
 
     /// The size of the cleaned page's writing over its size in the scan.
     pub fn scale(&self) -> f32 {
-        self.reduction * self.flat_scale()
+        self.reduction * self.scale
     }
 
     /// The part of the scan that the cleaned page shows: left, top, width and height.
     pub fn bounds(&self) -> [u32; 4] {
-        self.flat_bounds().map(|value| (value as f32 / self.reduction) as u32)
+        self.ink_bounds().map(|value| (value as f32 / self.reduction) as u32)
     }
 
-    fn flat_scale(&self) -> f32 {
-        let fits = (MOST_PIXELS as f32 / self.flat.len() as f32)
-            .sqrt()
-            .min(LONGEST_SIDE / self.flat.width().max(self.flat.height()) as f32);
-        (STROKE_WIDTH / self.ink.stroke_width).min(LARGEST_SCALE).min(fits)
+    /// How much writing there is: the length of its strokes, in stroke widths. A letter has 10 to 30.
+    pub fn length(&self) -> f32 {
+        self.ink.length
     }
 
-    fn flat_bounds(&self) -> [u32; 4] {
-        let margin = (MARGIN / self.flat_scale()).ceil() as u32;
-        let [left, top, right, bottom] = self.ink.runs.iter().fold(
-            [u32::MAX, u32::MAX, 0, 0],
-            |[left, top, right, bottom], run| {
-                [left.min(run.start), top.min(run.y), right.max(run.end), bottom.max(run.y + 1)]
-            },
-        );
-        let (left, top) = (left.saturating_sub(margin), top.saturating_sub(margin));
+    fn ink_bounds(&self) -> [u32; 4] {
+        let Ink { flat, runs, .. } = self.ink;
+        let margin = (MARGIN / self.scale).ceil() as u32;
+        let (left, right) = runs
+            .iter()
+            .fold((u32::MAX, 0), |(left, right), run| (left.min(run.start), right.max(run.end)));
+        let (left, top) = (left.saturating_sub(margin), runs[0].y.saturating_sub(margin));
+        let bottom = runs[runs.len() - 1].y + 1;
         [
             left,
             top,
-            (right + margin).min(self.flat.width()) - left,
-            (bottom + margin).min(self.flat.height()) - top,
+            (right + margin).min(flat.width()) - left,
+            (bottom + margin).min(flat.height()) - top,
         ]
     }
 
-    /// The strokes in black on white, cropped and rescaled.
+    /// The strokes on white, cropped and rescaled, with the middle grey at their edges.
     pub(super) fn cleaned(&self) -> GrayImage {
-        let [left, top, width, height] = self.flat_bounds().map(|value| value as usize);
+        let Ink { flat, runs, level, .. } = self.ink;
+        let tone = filters::contrast(f32::from(*level) + 0.5, 128.0 / f32::from(255 - level));
+        let [left, top, width, height] = self.ink_bounds().map(|value| value as usize);
         let mut lifted = vec![255; width * height];
-        // Each stroke keeps the pixel round it, whose grey places the edge when the page is enlarged.
-        for run in &self.ink.runs {
-            let (start, end) = (
-                (run.start as usize).saturating_sub(1).max(left),
-                (run.end as usize + 1).min(left + width),
-            );
-            for y in
-                (run.y as usize).saturating_sub(1).max(top)..(run.y as usize + 2).min(top + height)
-            {
-                let row = &self.flat.as_raw()[y * self.flat.width() as usize..];
-                lifted[(y - top) * width..][start - left..end - left]
-                    .copy_from_slice(&row[start..end]);
+        // Each stroke keeps the pixel round it, whose grey places the edge more finely than the scan's grid.
+        for run in runs {
+            let (start, end) =
+                ((run.start as usize).saturating_sub(1), (run.end as usize + 1).min(left + width));
+            for y in (run.y as usize).saturating_sub(1)..(run.y as usize + 2).min(top + height) {
+                let from = &flat.as_raw()[y * flat.width() as usize..][start..end];
+                let to = &mut lifted[(y - top) * width + start - left..];
+                to.iter_mut().zip(from).for_each(|(to, &pixel)| *to = tone[usize::from(pixel)]);
             }
         }
         let lifted =
             GrayImage::from_raw(width as u32, height as u32, lifted).expect("one byte a pixel");
-        filters::threshold(resize::scaled(&lifted, self.flat_scale()), self.ink.level)
+        resize::scaled(&lifted, self.scale)
     }
+}
+
+/// The usual distance from one stroke to the next in a row, leaving out the gaps between words.
+fn spacing(runs: &[Run]) -> Option<f32> {
+    let pairs = runs.windows(2).filter(|pair| pair[0].y == pair[1].y);
+    let mut doubled: Vec<u32> =
+        pairs.map(|pair| pair[1].start + pair[1].end - pair[0].start - pair[0].end).collect();
+    doubled.sort_unstable();
+    let near = Some(&doubled[doubled.len() / 10..doubled.len() * 6 / 10])
+        .filter(|near| near.len() >= 4)?;
+    let logs: f64 =
+        near.chunk_by(|a, b| a == b).map(|same| same.len() as f64 * f64::from(same[0]).ln()).sum();
+    Some((logs / near.len() as f64).exp() as f32 / 2.0)
 }

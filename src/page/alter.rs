@@ -1,0 +1,36 @@
+//! Copies of a cleaned page as another scan or pen might have left it. A model learns to ignore how they differ.
+
+use image::{GrayImage, imageops};
+
+use super::{degrade, filters, resize};
+
+/// The most pixels in the piece that is copied, and its greatest width.
+const PIXELS: u32 = 600_000;
+const WIDTH: u32 = 1500;
+
+/// The piece of `page` round `middle`, then that piece smoothed, binarised, thinned, skewed and resized.
+///
+/// `other_way` reverses the skew and the change of size.
+pub fn copies(page: &GrayImage, middle: [u32; 2], other_way: bool) -> [GrayImage; 6] {
+    let width = page.width().min(WIDTH);
+    let height = page.height().min(PIXELS / width);
+    let start =
+        |middle: u32, side: u32, whole: u32| middle.saturating_sub(side / 2).min(whole - side);
+    let (left, top) =
+        (start(middle[0], width, page.width()), start(middle[1], height, page.height()));
+    let piece = imageops::crop_imm(page, left, top, width, height).to_image();
+
+    let way = if other_way { -1 } else { 1 };
+    let smoothed = resize::scaled(&toned(degrade::blurred(&piece, 2.2), 170.0, 1.6), 0.85);
+    let binarised = toned(piece.clone(), 127.0, 9.0);
+    let thinned = toned(piece.clone(), 80.0, 1.4);
+    let skewed = resize::turned(&piece, 4.0 * way as f32);
+    let resized = resize::scaled(&piece, 1.15f32.powi(way));
+    [piece, smoothed, binarised, thinned, skewed, resized]
+}
+
+fn toned(mut image: GrayImage, level: f32, gain: f32) -> GrayImage {
+    let tone = filters::contrast(level, gain);
+    image.iter_mut().for_each(|pixel| *pixel = tone[usize::from(*pixel)]);
+    image
+}
