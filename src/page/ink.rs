@@ -1,5 +1,7 @@
 //! Which dark pixels are strokes, and whether those are writing.
 
+use std::sync::Arc;
+
 use image::GrayImage;
 
 use super::{Bitmap, Component, Components, Run, Tones};
@@ -17,6 +19,9 @@ const THICKEST: f32 = 3.0;
 const RULE: f32 = 12.0;
 /// The least length of curved strokes, in stroke widths, that counts as writing: a few letters.
 const LEAST_WRITING: f32 = 16.0;
+/// On a page with a smaller share of ink, fainter writing of at least this length is looked for.
+const NEARLY_BARE: f32 = 0.012;
+const FAINT_WRITING: f32 = 100.0;
 /// Edges that take more pixels than this to climb from the ink's level to the paper may be blurred.
 const SOFT_EDGE: f32 = 2.1;
 
@@ -24,7 +29,7 @@ const SOFT_EDGE: f32 = 2.1;
 #[derive(Debug)]
 pub(super) struct Ink {
     /// The page, with its paper made white.
-    pub flat: GrayImage,
+    pub flat: Arc<GrayImage>,
     /// Never empty.
     pub runs: Vec<Run>,
     /// The lightest level that is ink.
@@ -37,7 +42,20 @@ pub(super) struct Ink {
 impl Ink {
     /// Finds the strokes on a page whose paper has been made white. `None` if it has only specks.
     pub fn find(flat: GrayImage) -> Option<Self> {
-        let level = level(&flat);
+        let tones = Tones::of(&flat, flat.height().div_ceil(256).min(8) as usize);
+        let dark = Self::at(Arc::new(flat), level(&tones))?;
+        // A black heading or gutter draws the threshold below faint writing, and leaves the page nearly bare.
+        let ink: u32 = dark.runs.iter().map(|run| run.length()).sum();
+        let fainter = level(&tones.above(dark.level));
+        if ink as f32 > NEARLY_BARE * dark.flat.len() as f32 || fainter <= dark.level {
+            return Some(dark);
+        }
+        // What shows through from the other side is faint too, but soft.
+        let is_better = |faint: &Self| faint.length > 3.0 * dark.length.max(FAINT_WRITING) && !faint.is_soft();
+        Self::at(dark.flat.clone(), fainter).filter(is_better).or(Some(dark))
+    }
+
+    fn at(flat: Arc<GrayImage>, level: u8) -> Option<Self> {
         let mut components = Components::of(Bitmap::at_most(&flat, level).runs());
         let usual = usual_stroke_width(components.pieces())?;
         let oversize = |piece: &Component| {
@@ -83,8 +101,7 @@ impl Ink {
 }
 
 /// Otsu's threshold, unless there is so little ink that it would split the paper's grain.
-fn level(flat: &GrayImage) -> u8 {
-    let tones = Tones::of(flat, flat.height().div_ceil(256).min(8) as usize);
+fn level(tones: &Tones) -> u8 {
     let paper = tones.quantile(0.6);
     let grain = tones.quantile(0.88) - paper;
     let faintest = paper.saturating_sub(grain.saturating_mul(ABOVE_GRAIN).max(FAINTEST));

@@ -95,7 +95,7 @@ impl Page {
             Prepare::Grey => self.grey.clone(),
             Prepare::Otsu => filters::threshold(self.grey.clone(), Tones::of(&self.grey, 1).otsu()),
             Prepare::Clean => self.writing().cleaned(),
-            Prepare::Flat => self.ink.flat.clone(),
+            Prepare::Flat => GrayImage::clone(&self.ink.flat),
         }
     }
 

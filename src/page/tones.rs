@@ -37,6 +37,12 @@ impl Tones {
         ))
     }
 
+    /// The same counts with only what is lighter than `level`.
+    pub(super) fn above(&self, level: u8) -> Self {
+        let dark = self.up_to(level);
+        Self(std::array::from_fn(|level| self.0[level] - dark.0[level]))
+    }
+
     /// The darkest level that `share` of the pixels do not exceed.
     pub fn quantile(&self, share: f64) -> u8 {
         let wanted = (share * self.0.iter().sum::<u64>() as f64).max(1.0);
