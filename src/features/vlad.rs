@@ -64,6 +64,17 @@ impl Vlad {
     }
 }
 
+/// The piece of a page round the median of its points, where writing is likeliest.
+fn piece(page: &Staged) -> GrayImage {
+    let View { image, points, .. } = &page.views[0];
+    let median = |axis: usize| {
+        let mut places: Vec<u16> = thinned(points, 255).map(|point| point[axis]).collect();
+        places.sort_unstable();
+        places.get(places.len() / 2).map_or(0, |&place| place.into())
+    };
+    alter::piece(image, [median(0), median(1)])
+}
+
 /// What the other sizes count beside a page's own. It fades out, so that no page falls off a step.
 fn weight_of_other_sizes(own: &View) -> f32 {
     (1.5 * (1.0 - own.points.len() as f32 / SCARCE as f32)).clamp(0.0, 0.75)
@@ -83,11 +94,7 @@ impl Extract for Vlad {
     }
 
     fn alterations(&self, page: &Staged, number: usize) -> Vec<Staged> {
-        let View { image, points, .. } = &page.views[0];
-        let Some(&[x, y]) = points.get(points.len() / 2) else {
-            return Vec::new();
-        };
-        let copies = alter::copies(image, [x.into(), y.into()], number.is_multiple_of(2));
+        let copies = alter::copies(piece(page), number.is_multiple_of(2));
         copies
             .map(|copy| Staged { views: vec![self.view(Arc::new(copy))], ..Staged::default() })
             .into()
@@ -103,7 +110,9 @@ impl Extract for Vlad {
         pages: &[&Staged],
         rng: &mut Pcg64,
     ) -> Result<Vec<Vocabulary>> {
-        let views: Vec<&View> = pages.iter().map(|page| &page.views[0]).collect();
+        let pieces: Vec<View> =
+            pages.par_iter().map(|page| self.view(Arc::new(piece(page)))).collect();
+        let views: Vec<&View> = pieces.iter().collect();
         let learn = |descriptor| {
             let sample = sample_descriptors(device, &views, descriptor, pca::MOST_ROWS)?;
             let projection = pca::fit(device, sample.view(), self.dimensions())?;

@@ -7,11 +7,15 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 /// Fewer pages are not worth telling from chance.
 const LEAST_PAGES: usize = 8;
-/// A crowd's pages have at least this mean cosine, and their nearest outsiders at most this share of it.
+/// Pages that are this much nearer to each other than to their nearest outsiders are a crowd.
+const CLEAR_GAP: f32 = 0.2;
+/// So are pages with this mean cosine about the sample's mean, if their nearest outsiders have at most this share of it,
 const LEAST_COSINE: f32 = 0.2;
 const OUTSIDERS_SHARE: f32 = 0.6;
-/// A crowd that is most of the sample sits on its mean. It shows in being this much nearer to itself than to outsiders.
-const LEAST_GAP: f32 = 0.2;
+/// unless they are a family of like hands, in which each page has a far nearer neighbour.
+const GAP_PER_RISE: f32 = 0.4;
+/// A neighbour that rises further is the page itself, or another scan of it.
+const SAME_PAGE: f32 = 0.8;
 
 /// The crowds among pages with the dot products `gram`. Any two are disjoint or nested, and the outer comes first.
 pub fn find(gram: ArrayView2<f32>) -> Vec<Vec<usize>> {
@@ -45,7 +49,7 @@ pub fn find(gram: ArrayView2<f32>) -> Vec<Vec<usize>> {
         group.pages.extend(other.pages);
         group.plain += &other.plain;
         group.centred += &other.centred;
-        if group.is_crowd() {
+        if group.is_crowd(&plain) {
             crowds.push(group.pages.clone());
         }
         groups.push(Some(group));
@@ -62,14 +66,28 @@ struct Group {
 }
 
 impl Group {
-    fn is_crowd(&self) -> bool {
+    fn is_crowd(&self, plain: &Array2<f32>) -> bool {
         if self.pages.len() < LEAST_PAGES {
             return false;
         }
-        let (inside, outside) = self.inside_and_outside(self.centred.view());
-        let (plain_inside, plain_outside) = self.inside_and_outside(self.plain.view());
-        (inside > LEAST_COSINE && outside < OUTSIDERS_SHARE * inside)
-            || plain_inside - plain_outside > LEAST_GAP * (1.0 - plain_outside)
+        let (inside, outside) = self.inside_and_outside(self.plain.view());
+        let gap = (inside - outside) / (1.0 - outside).max(1e-6);
+        let (centred_inside, centred_outside) = self.inside_and_outside(self.centred.view());
+        let stands_apart =
+            centred_inside > LEAST_COSINE && centred_outside < OUTSIDERS_SHARE * centred_inside;
+        gap > CLEAR_GAP || (stands_apart && gap > GAP_PER_RISE * self.rise(plain, inside))
+    }
+
+    /// How much nearer its pages are to their nearest neighbours than to each other: from 0 to 1.
+    fn rise(&self, plain: &Array2<f32>, inside: f32) -> f32 {
+        let rise_of = |&page: &usize| {
+            let rises = self
+                .pages
+                .iter()
+                .map(|&other| (plain[[page, other]] - inside) / (1.0 - inside).max(1e-6));
+            rises.filter(|&rise| rise < SAME_PAGE).fold(0.0, f32::max)
+        };
+        self.pages.iter().map(rise_of).sum::<f32>() / self.pages.len() as f32
     }
 
     /// The mean cosine among its pages, and between them and the nearest outsiders.
@@ -94,4 +112,34 @@ fn cosines(mut gram: Array2<f32>) -> Array2<f32> {
     let scales = gram.diag().mapv(|square| square.max(1e-12).sqrt().recip());
     gram.indexed_iter_mut().for_each(|((i, j), dot)| *dot *= scales[i] * scales[j]);
     gram
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The cosines of pages given as (family, hand): `family` within a family and `hand` within a hand.
+    fn gram(pages: &[(usize, usize)], family: f32, hand: f32) -> Array2<f32> {
+        Array2::from_shape_fn((pages.len(), pages.len()), |(i, j)| match (pages[i], pages[j]) {
+            _ if i == j => 1.0,
+            (a, b) if a == b => hand,
+            (a, b) if a.0 == b.0 => family,
+            _ => 0.0,
+        })
+    }
+
+    #[test]
+    fn a_prolific_hand_is_a_crowd() {
+        let pages: Vec<_> = (0..40).map(|page| (if page < 12 { 0 } else { page }, 0)).collect();
+        let mut innermost = find(gram(&pages, 0.0, 0.4).view()).pop().unwrap();
+        innermost.sort_unstable();
+        assert!(innermost.into_iter().eq(0..12));
+    }
+
+    #[test]
+    fn a_family_of_like_hands_is_none() {
+        let pages: Vec<_> =
+            (0..200).map(|page| (if page < 16 { 0 } else { page }, page / 2)).collect();
+        assert_eq!(find(gram(&pages, 0.15, 0.7).view()), Vec::<Vec<usize>>::new());
+    }
 }

@@ -13,9 +13,9 @@ use crate::Result;
 use crate::compute::Device;
 
 /// The ceiling, in squared lengths of a centred page.
-const CEILING: f32 = 1.6;
+const CEILING: f32 = 1.3;
 /// A half would bring every axis down to the ceiling. The widest are nearly all nuisance, and go lower.
-const POWER: f32 = 0.575;
+const POWER: f32 = 0.55;
 /// How many pages a crowd counts as, and how many an altered copy does.
 const CROWD_WEIGHT: f32 = 3.0;
 const COPY_WEIGHT: f32 = 2.0;
@@ -98,4 +98,30 @@ impl Whitening {
 fn gram(device: &Device, rows: &Array2<f32>) -> Result<Array2<f32>> {
     let rows = Quantised::of(rows.view());
     rows.dots(&rows, device)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_shared_axis_shrinks_and_what_the_sample_never_saw_stays() {
+        let pages = [1.0, -1.0, 1.0, -1.0, 1.0, -1.0].map(|first| array![[first, 0.0, 0.0]]);
+        let device = Device::cpu();
+        let whitening = Whitening::fit(&device, &pages.each_ref().map(|page| page.view())).unwrap();
+        let mut rows = array![[1.0, 0.0, 1.0]];
+        whitening.apply(&device, &mut rows).unwrap();
+        assert!((rows[[0, 0]] - (CEILING / 6.0).powf(POWER)).abs() < 1e-3, "{rows}");
+        assert_eq!(rows[[0, 2]], 1.0);
+    }
+
+    #[test]
+    fn the_axis_on_which_copies_differ_shrinks() {
+        let page = array![[1.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 3.0, 0.0]];
+        let (device, mut rows) = (Device::cpu(), array![[0.5, 1.0, 1.0]]);
+        Whitening::fit(&device, &[page.view()]).unwrap().apply(&device, &mut rows).unwrap();
+        assert!(rows[[0, 1]] < 0.2 && rows[[0, 2]] == 1.0, "{rows}");
+    }
 }

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 
 use super::classify::Classifier;
+use super::pooled::{self, Pools};
 use super::records::Narrowed;
-use super::{Query, Records, search};
+use super::{Hit, Query, Records, search};
 use crate::compute::Device;
 use crate::method::Model;
 use crate::{Error, Result};
@@ -22,7 +23,8 @@ pub struct Candidate {
 
 /// The `top` likeliest writers for each query, best first. `writers` gives the enrolled rows their labels.
 ///
-/// The method's head scores them; without one, a writer scores as their nearest page does.
+/// The method's head scores them; without one, a writer scores as their nearest page does or, where
+/// vectors are directions, as the sum of their pages does.
 /// A query's own row is no evidence, and is left out.
 pub fn identify(
     model: &Model,
@@ -48,18 +50,27 @@ pub fn identify(
             .candidates(queries, top);
     }
 
-    let rankings = search(model, device, &enrolled, queries, pages_that_hold(writers, top) + 1)?;
+    let kept = top.max(pooled::WRITERS);
+    let rankings = search(model, device, &enrolled, queries, pages_that_hold(writers, kept) + 1)?;
+    let mut pools = Pools::new(model, device, &enrolled, writers);
     let candidates = rankings.into_iter().zip(queries).map(|(hits, query)| {
         let mut seen = HashSet::new();
-        let firsts = hits
-            .into_iter()
-            .filter(|hit| Some(hit.row) != query.own_row && seen.insert(writer_of[&hit.row]));
-        firsts
-            .take(top)
-            .map(|hit| Candidate { writer: writer_of[&hit.row].to_owned(), score: hit.score })
-            .collect()
+        let others = hits.into_iter().filter(|hit| Some(hit.row) != query.own_row);
+        let mut firsts: Vec<(&str, Hit)> = others
+            .map(|hit| (writer_of[&hit.row], hit))
+            .filter(|(writer, _)| seen.insert(*writer))
+            .take(kept)
+            .collect();
+        if let Some(pools) = &mut pools {
+            pools.rescore(query, &mut firsts)?;
+        }
+        let candidate = |&(writer, hit): &(&str, Hit)| Candidate {
+            writer: writer.to_owned(),
+            score: hit.score,
+        };
+        Ok(firsts.iter().take(top).map(candidate).collect())
     });
-    Ok(candidates.collect())
+    candidates.collect()
 }
 
 /// A number of pages among which there must be `top` different writers, if there are so many.

@@ -3,6 +3,7 @@
 mod classify;
 mod direction;
 mod identify;
+mod pooled;
 mod records;
 mod rerank;
 mod search;

@@ -20,6 +20,8 @@ const ROUNDS: usize = 2;
 const NEIGHBOURS: usize = 8;
 /// A link loses a factor of e for this many places, summed over both of its ends.
 const RANK_DECAY: f32 = 4.0;
+/// A page that is near to many is worth less as a hit, by this share of its mean cosine to them.
+const HUB_PENALTY: f32 = 0.4;
 /// The share of the plain cosine in a score.
 const PLAIN_SHARE: f32 = 0.25;
 /// Queries share one matrix of similarities while it has no more pages than this.
@@ -61,13 +63,19 @@ fn one(hits: &mut [Hit], graph: Array2<f32>) {
         return;
     };
     let graph = (0..ROUNDS).fold(graph, |graph, _| expanded(&graph));
-    for (hit, expanded) in hits.iter_mut().zip(graph.row(0).iter().skip(1)) {
-        hit.score = PLAIN_SHARE * hit.score + (1.0 - PLAIN_SHARE) * expanded;
+    let crowding = |page: usize| {
+        nearest(graph.row(page), page).iter().map(|(_, cosine)| cosine).sum::<f32>()
+            / NEIGHBOURS as f32
+    };
+    let own_crowding = crowding(0);
+    for (hit, page) in hits.iter_mut().zip(1..) {
+        let score = PLAIN_SHARE * hit.score + (1.0 - PLAIN_SHARE) * graph[[0, page]];
+        hit.score = score - HUB_PENALTY * (crowding(page) - own_crowding);
     }
     hits[1..].sort_by(|a, b| b.score.total_cmp(&a.score));
     // Scores fall along the list, and on into the pages that follow it.
     hits.iter_mut().rev().fold(lowest, |below, hit| {
-        hit.score = hit.score.max(below);
+        hit.score = hit.score.max(below).min(1.0);
         hit.score
     });
 }
@@ -121,4 +129,37 @@ fn nearest(cosines: ArrayView1<f32>, own: usize) -> [(usize, f32); NEIGHBOURS] {
         }
     }
     nearest
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn a_friend_of_the_nearest_page_overtakes_a_stranger() {
+        let graph = array![
+            [1.0, 0.5, 0.12, 0.1],
+            [0.5, 1.0, 0.0, 0.5],
+            [0.12, 0.0, 1.0, 0.0],
+            [0.1, 0.5, 0.0, 1.0]
+        ];
+        let mut hits = [1, 2, 3].map(|row| Hit { row, score: graph[[0, row]] });
+        one(&mut hits, graph);
+        assert_eq!(hits.map(|hit| hit.row), [1, 3, 2]);
+    }
+
+    #[test]
+    fn the_nearest_page_stays_first_and_scores_fall() {
+        let mut graph = Array2::from_elem((6, 6), 0.6);
+        graph.row_mut(1).fill(0.0);
+        graph.column_mut(1).fill(0.0);
+        graph.diag_mut().fill(1.0);
+        (graph[[0, 1]], graph[[1, 0]]) = (0.61, 0.61);
+        let mut hits = [1, 2, 3, 4, 5].map(|row| Hit { row, score: graph[[0, row]] });
+        one(&mut hits, graph);
+        assert_eq!(hits[0].row, 1);
+        assert!(hits.is_sorted_by(|a, b| a.score >= b.score));
+    }
 }

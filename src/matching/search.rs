@@ -18,6 +18,8 @@ const SPARE: usize = 8;
 /// Queries, and bytes of stored vectors, that are compared at a time.
 const QUERIES_AT_ONCE: usize = 1024;
 const BYTES_AT_ONCE: usize = 32 << 20;
+/// A few queries take fewer vectors at a time, which then stay in the cache.
+const BYTES_A_QUERY: usize = 4 << 20;
 
 /// A page to search for.
 #[derive(Debug, Clone, Copy)]
@@ -108,7 +110,8 @@ impl Searcher<'_> {
 
     fn best_of(&self, queries: &[Query], rows: &[usize], kept: usize) -> Result<Vec<Vec<Hit>>> {
         let mut rankings = vec![Vec::new(); queries.len()];
-        for rows in rows.chunks((BYTES_AT_ONCE / self.model.vector_bytes()).max(1)) {
+        let bytes = (BYTES_A_QUERY * queries.len()).min(BYTES_AT_ONCE);
+        for rows in rows.chunks((bytes / self.model.vector_bytes()).max(1)) {
             let found = self.contenders(queries, rows, kept.saturating_add(1))?;
             rankings.par_iter_mut().zip(queries).zip(found).try_for_each(
                 |((hits, query), found)| {

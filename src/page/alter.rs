@@ -1,25 +1,34 @@
 //! Copies of a cleaned page as another scan or pen might have left it. A model learns to ignore how they differ.
 
-use image::{GrayImage, imageops};
+use image::GrayImage;
 
-use super::{degrade, filters, resize};
+use super::{degrade, filters, resize, rows};
 
-/// The most pixels in the piece that is copied, and its greatest width.
+/// The most pixels in a piece, and its greatest width.
 const PIXELS: u32 = 600_000;
 const WIDTH: u32 = 1500;
 
-/// The piece of `page` round `middle`, then that piece smoothed, binarised, thinned, skewed and resized.
-///
-/// `other_way` reverses the skew and the change of size.
-pub fn copies(page: &GrayImage, middle: [u32; 2], other_way: bool) -> [GrayImage; 6] {
+/// As much of `page`, round `middle`, as it takes to learn from.
+pub fn piece(page: &GrayImage, middle: [u32; 2]) -> GrayImage {
     let width = page.width().min(WIDTH);
     let height = page.height().min(PIXELS / width);
-    let start =
-        |middle: u32, side: u32, whole: u32| middle.saturating_sub(side / 2).min(whole - side);
+    let start = |middle: u32, side: u32, whole: u32| {
+        middle.saturating_sub(side / 2).min(whole - side) as usize
+    };
     let (left, top) =
         (start(middle[0], width, page.width()), start(middle[1], height, page.height()));
-    let piece = imageops::crop_imm(page, left, top, width, height).to_image();
+    let rows: Vec<_> = rows(page)
+        .skip(top)
+        .take(height as usize)
+        .map(|row| &row[left..][..width as usize])
+        .collect();
+    GrayImage::from_raw(width, height, rows.concat()).expect("one byte a pixel")
+}
 
+/// `piece` itself, and then smoothed, binarised, thinned, skewed and resized.
+///
+/// `other_way` reverses the skew and the change of size.
+pub fn copies(piece: GrayImage, other_way: bool) -> [GrayImage; 6] {
     let way = if other_way { -1 } else { 1 };
     let smoothed = resize::scaled(&toned(degrade::blurred(&piece, 2.2), 170.0, 1.6), 0.85);
     let binarised = toned(piece.clone(), 127.0, 9.0);

@@ -51,7 +51,8 @@ impl Ink {
             return Some(dark);
         }
         // What shows through from the other side is faint too, but soft.
-        let is_better = |faint: &Self| faint.length > 3.0 * dark.length.max(FAINT_WRITING) && !faint.is_soft();
+        let is_better =
+            |faint: &Self| faint.length > 3.0 * dark.length.max(FAINT_WRITING) && !faint.is_soft();
         Self::at(dark.flat.clone(), fainter).filter(is_better).or(Some(dark))
     }
 
