@@ -12,6 +12,7 @@ mod error;
 pub mod evaluate;
 pub mod features;
 mod files;
+pub mod filter;
 pub mod gallery;
 pub mod input;
 pub mod learn;
@@ -19,7 +20,9 @@ pub mod matching;
 pub mod method;
 pub mod page;
 pub mod progress;
+pub mod report;
 pub mod setting;
 pub mod synthetic;
+mod text;
 
 pub use error::{AtPath, Error, Result};

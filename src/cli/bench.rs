@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use clap::Args;
-use serde::Serialize;
 
+use super::list::{Format, Joined};
 use super::options::Compute;
-use super::output::Output;
 use super::session::Session;
 use super::{Done, Result};
-use crate::bench::{self, Machine, Row, Style, Table};
+use crate::bench::{self, Machine, Style, Table};
 use crate::compute::Size;
+
+const KEYS: &str = "name,size,shape,rate,unit,seconds,spread,runs,device_seconds,share_of_peak,peak,\
+    error,device,driver,software_adapter,cpu,instructions,threads,version";
 
 /// Time every kernel and method on one device, with synthetic data
 #[derive(Args)]
@@ -25,22 +27,13 @@ pub struct Bench {
     /// Repeat each job for this long, and three times at least
     #[arg(long, value_name = "N", default_value_t = 500)]
     milliseconds: u32,
-    /// Print JSON, one object a job
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
     /// Print a Markdown table
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, conflicts_with_all = ["json", "csv"])]
     markdown: bool,
     #[command(flatten)]
     compute: Compute,
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    #[serde(flatten)]
-    row: &'a Row,
-    #[serde(flatten)]
-    machine: &'a Machine,
 }
 
 impl Bench {
@@ -54,19 +47,13 @@ impl Bench {
         let session = Session::start_strictly(&self.compute)?;
         let machine = Machine::measure(&session.device)?;
         let table = Table(if self.markdown { Style::Markdown } else { Style::Text });
-        let mut output = Output::new();
-        if !self.json {
-            output.lines(&format!("{machine}\n\n{}", table.header()))?;
-        }
+        let mut list = self.format.list(KEYS)?;
+        list.heading(&format!("{machine}\n\n{}", table.header()))?;
         for case in &cases {
             for &size in &sizes {
                 let row = bench::measure(&session.device, machine.peaks, case, size, duration)?;
-                if self.json {
-                    output.json(&Line { row: &row, machine: &machine })?;
-                } else {
-                    output.line(&table.line(&row))?;
-                }
-                output.flush()?;
+                list.row(&Joined { first: &row, second: &machine }, || table.line(&row))?;
+                list.output.flush()?;
             }
         }
         Ok(Done::default())

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::output::Output;
+use super::list::Format;
 use super::{Done, Result};
 use crate::compute::{Device, adapters};
 
@@ -10,21 +10,16 @@ use crate::compute::{Device, adapters};
 #[derive(Args)]
 #[command(after_help = "Example:\n  scribal devices")]
 pub struct Devices {
-    /// Print JSON, one object an adapter
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 impl Devices {
     pub fn run(self) -> Result {
-        let mut output = Output::new();
-        if self.json {
-            adapters().iter().try_for_each(|adapter| output.json(adapter))?;
-        } else {
-            output.line(Device::cpu().name())?;
-            adapters().iter().try_for_each(|adapter| output.line(&adapter.to_string()))?;
-        }
-        output.flush()?;
+        let mut list = self.format.list("number,name,kind,backend,driver,vendor,pci_id")?;
+        list.heading(Device::cpu().name())?;
+        adapters().iter().try_for_each(|adapter| list.row(adapter, || adapter.to_string()))?;
+        list.output.flush()?;
         Ok(Done::default())
     }
 }

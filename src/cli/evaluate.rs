@@ -6,17 +6,21 @@ use std::path::PathBuf;
 use clap::Args;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
+use super::list::{Format, ReportOption};
 use super::options::Compute;
-use super::output::{Output, OutputFile, Place};
+use super::output::{OutputFile, Place};
 use super::session::Session;
 use super::text::cell;
 use super::{Done, Result};
 use crate::compute::distances::{Fusion, Metric};
-use crate::evaluate::{Filter, Options, Report, evaluate};
+use crate::evaluate::{Options, Report, evaluate};
+use crate::filter::Filter;
 use crate::method::Method;
 use crate::page::degrade::Degradation;
 use crate::progress::Progress;
+use crate::report;
 
+const KEYS: &str = "method,device,pages,top1,top2,top5,top10,hard2,hard3,hard4,map,seconds,blank";
 const RANKS_HEADER: [&str; 9] =
     ["method", "path", "page", "region", "writer", "rank", "average_precision", "streak", "answer"];
 
@@ -45,7 +49,7 @@ pub struct Evaluate {
     /// Use this model from `scribal fit` in place of fitting one
     #[arg(long, value_name = "FILE", conflicts_with_all = ["methods", "metrics", "fusions"])]
     model: Option<PathBuf>,
-    /// Keep only the rows with this value; several values of one column are alternatives
+    /// Keep only the rows with this value, or with != those without it; several wanted values of one column are alternatives
     #[arg(long = "where", value_name = "COLUMN=VALUE")]
     filters: Vec<Filter>,
     /// Deal each writer's pages into K folds, and identify each fold with the others enrolled
@@ -60,9 +64,10 @@ pub struct Evaluate {
     /// Write each query's rank to this file
     #[arg(long, value_name = "FILE.csv")]
     ranks: Option<PathBuf>,
-    /// Print JSON, one object a method
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    report: ReportOption,
     #[command(flatten)]
     compute: Compute,
 }
@@ -79,6 +84,7 @@ impl Evaluate {
             .as_deref()
             .map(|path| OutputFile::claim(path, mark.as_bytes()))
             .transpose()?;
+        let report_file = self.report.claim()?;
         let options = Options {
             model: self.model,
             filters: self.filters,
@@ -96,11 +102,12 @@ impl Evaluate {
         if let Some(ranks) = ranks {
             ranks.write(|file| write_ranks(&reports, file))?;
         }
-        let mut output = Output::new();
-        for report in &reports {
-            if self.json { output.json(report) } else { output.lines(&report.to_string()) }?;
+        if let Some(file) = report_file {
+            file.write(&report::Report::evaluation(&self.labels, &reports), &session.run())?;
         }
-        output.flush()?;
+        let mut list = self.format.list(KEYS)?;
+        reports.iter().try_for_each(|report| list.row(report, || report.to_string()))?;
+        list.output.flush()?;
         Ok(Done { failures: failures.len() })
     }
 }
@@ -140,8 +147,8 @@ fn write_ranks(reports: &[Report], file: &mut dyn Write) -> csv::Result<()> {
     table.write_record(RANKS_HEADER)?;
     for report in reports {
         for query in &report.queries {
-            let Place { path, page, region } = (&query.source).into();
-            let (method, writer) = (cell(&report.method), cell(&query.writer));
+            let Place { path, page, region } = (&query.entry.source).into();
+            let (method, writer) = (cell(&report.method), query.entry.writer.as_deref().map(cell));
             let region = region.as_deref().map(cell);
             table.serialize((
                 method,
@@ -152,7 +159,7 @@ fn write_ranks(reports: &[Report], file: &mut dyn Write) -> csv::Result<()> {
                 query.rank,
                 query.average_precision,
                 query.streak,
-                query.answer.as_deref().map(cell),
+                query.first.as_ref().and_then(|first| first.writer.as_deref()).map(cell),
             ))?;
         }
     }

@@ -1,59 +1,102 @@
 //! `scribal identify`
 
+use std::iter::once;
 use std::num::NonZero;
 
 use clap::Args;
 use serde::Serialize;
 
 use super::Result;
-use super::output::Output;
-use super::queries::{Asked, Queries};
+use super::list::{Joined, List};
+use super::queries::{Asked, Asking, Queries, Subject};
 use super::text::{rounded, short};
-use crate::gallery::Answer;
+use super::verdict::{Grounds, worded};
+use crate::gallery::Identification;
 use crate::matching::Candidate;
 
-/// List the likeliest writers of each query, among those that the gallery's labels name
+const KEYS: &str = "query,query_page,query_region,writer,strength,reason,rank,candidate,score";
+
+/// Name the writer of each query among those that the gallery's labels name, or none of them
+///
+/// The likeliest writers are listed whatever the verdict, which is a lead for an expert and not forensic proof.
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  scribal index gallery labels.csv\n  scribal identify gallery letter.jpg"
-)]
+#[command(after_help = "Example:\n  scribal index gallery labels.csv\n  \
+    scribal identify gallery letter.jpg --report writers.html")]
 pub struct Identify {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    queries: Queries,
     /// How many writers to list for each query
     #[arg(long, value_name = "N", default_value = "10")]
     top: NonZero<usize>,
-    /// Print JSON, one object a query
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
-    queries: Queries,
+    asking: Asking,
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct Head<'a> {
     #[serde(flatten)]
     asked: Asked,
     writer: Option<&'a str>,
-    candidates: &'a [Candidate],
+    #[serde(flatten)]
+    grounds: Grounds,
+}
+
+#[derive(Serialize)]
+struct Candidates<'a> {
+    candidates: Vec<&'a Candidate>,
+}
+
+#[derive(Serialize, Default)]
+struct Row<'a> {
+    rank: Option<usize>,
+    candidate: Option<&'a str>,
+    score: Option<f32>,
 }
 
 impl Identify {
     pub fn run(self) -> Result {
-        let top = self.top.get();
-        let print = if self.json { print_json } else { print_text };
-        self.queries.answer(top, |gallery, queries, run| gallery.identify(queries, top, run), print)
+        let (inquiry, mut answers) = self.asking.open(&self.subject, "Likeliest writers")?;
+        let (gallery, run, top) = (&inquiry.gallery, inquiry.session.run(), self.top.get());
+        let queries = inquiry.entries(&self.queries.inputs, &self.queries.part, &mut answers)?;
+        let mut list = inquiry.list(KEYS)?;
+        for batch in inquiry.batches(&queries, top)? {
+            let sources: Vec<_> = batch?.iter().map(|entry| entry.source.clone()).collect();
+            for found in gallery.identify(&sources, top, &run)? {
+                if let Some(report) = &mut answers.report {
+                    report.add_identification(gallery, &found)?;
+                }
+                if inquiry.admits(&found.query, &mut answers) {
+                    inquiry.explain(found.verdict.err(), &mut answers);
+                    answers.print(|| print(&found, &mut list))?;
+                }
+            }
+            answers.print(|| list.output.flush())?;
+        }
+        inquiry.finish(list, answers)
     }
 }
 
-fn print_json(answer: &Answer<Candidate>, output: &mut Output) -> Result<()> {
-    let writer = answer.found.first().map(|best| best.writer.as_str());
-    output.json(&Line { asked: (&answer.query.source).into(), writer, candidates: &answer.found })
-}
+fn print(found: &Identification, list: &mut List) -> Result<()> {
+    let (source, writer) = (&found.query.source, found.writer());
+    let head = Head { asked: source.into(), writer, grounds: found.verdict.into() };
+    let candidates = || found.candidates.iter().map(|(candidate, _)| candidate);
+    let line = Joined { first: &head, second: Candidates { candidates: candidates().collect() } };
 
-fn print_text(answer: &Answer<Candidate>, output: &mut Output) -> Result<()> {
-    output.line(&short(&answer.query.source))?;
-    for (Candidate { writer, score }, rank) in answer.found.iter().zip(1..) {
-        let score = rounded(*score);
-        output.line(&format!("{rank:>4}  {score:>9}  {writer}"))?;
-    }
-    Ok(())
+    let rows = candidates().zip(1..).map(|(Candidate { writer, score }, rank)| Row {
+        rank: Some(rank),
+        candidate: Some(writer),
+        score: Some(*score),
+    });
+    // A blank query has a row too, which says so.
+    let rows = rows.chain(found.candidates.is_empty().then(Row::default));
+
+    let verdict = worded(found.verdict, writer.unwrap_or_default(), "none of these");
+    let text = candidates().zip(1..).map(|(Candidate { writer, score }, rank)| {
+        format!("{rank:>4}  {:>9}  {writer}", rounded(*score))
+    });
+    list.rows(&line, rows.map(|row| Joined { first: &head, second: row }), || {
+        once(format!("{}: {verdict}", short(source))).chain(text)
+    })
 }

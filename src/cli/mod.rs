@@ -2,13 +2,18 @@
 
 mod bench;
 mod check;
+mod cluster;
+mod compare;
 mod console;
 mod devices;
 mod evaluate;
+mod export;
 mod fit;
 mod identify;
 mod index;
 mod inspect;
+mod list;
+mod manuals;
 mod merge;
 mod options;
 mod output;
@@ -18,13 +23,13 @@ mod remove;
 mod search;
 mod session;
 mod status;
-mod text;
+mod verdict;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::Error;
+use crate::{Error, text};
 
 /// Tells which scanned pages are by the same hand.
 #[derive(Parser)]
@@ -44,16 +49,21 @@ enum Command {
     Index(index::Index),
     Search(search::Search),
     Identify(identify::Identify),
+    Compare(compare::Compare),
+    Cluster(cluster::Cluster),
     Status(status::Status),
     Remove(remove::Remove),
     Rebuild(rebuild::Rebuild),
     Fit(fit::Fit),
     Merge(merge::Merge),
+    Export(export::Export),
     Evaluate(evaluate::Evaluate),
     Inspect(inspect::Inspect),
     Devices(devices::Devices),
     Check(check::Check),
     Bench(bench::Bench),
+    Completions(manuals::Completions),
+    Man(manuals::Manual),
 }
 
 /// A command that did its work.
@@ -81,16 +91,21 @@ pub fn main() -> ExitCode {
         Command::Index(command) => command.run(),
         Command::Search(command) => command.run(),
         Command::Identify(command) => command.run(),
+        Command::Compare(command) => command.run(),
+        Command::Cluster(command) => command.run(),
         Command::Status(command) => command.run(),
         Command::Remove(command) => command.run(),
         Command::Rebuild(command) => command.run(),
         Command::Fit(command) => command.run(),
         Command::Merge(command) => command.run(),
+        Command::Export(command) => command.run(),
         Command::Evaluate(command) => command.run(),
         Command::Inspect(command) => command.run(),
         Command::Devices(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Bench(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man(command) => command.run(),
     };
     match ended {
         Ok(Done { failures: 0 }) | Err(Stop::OutputClosed) => ExitCode::SUCCESS,

@@ -79,10 +79,10 @@ impl Folders {
 pub struct Part {
     /// Only this page of a file that has several, from 1
     #[arg(long, value_name = "N")]
-    page: Option<NonZero<u32>>,
+    pub page: Option<NonZero<u32>>,
     /// Only this part of the page: x,y,w,h in pixels, or a PAGE XML or ALTO file, FILE.xml[#ID]
     #[arg(long)]
-    region: Option<Area>,
+    pub region: Option<Area>,
 }
 
 impl Part {

@@ -1,5 +1,6 @@
 //! Results on stdout, and files that never take a scan's place.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Read, StdoutLock, Write};
 use std::path::Path;
@@ -8,6 +9,7 @@ use serde::Serialize;
 
 use super::text::printable;
 use super::{Result, Stop};
+use crate::gallery::Page;
 use crate::input::Source;
 use crate::{AtPath, Error, files};
 
@@ -60,6 +62,21 @@ impl From<&Source> for Place {
             page: source.page.max(1),
             region: Some(source.area.to_string()).filter(|region| !region.is_empty()),
         }
+    }
+}
+
+/// The JSON keys of a gallery's page.
+#[derive(Serialize)]
+pub struct Labelled<'a> {
+    #[serde(flatten)]
+    place: Place,
+    writer: Option<&'a str>,
+    metadata: &'a BTreeMap<String, String>,
+}
+
+impl<'a> From<&'a Page> for Labelled<'a> {
+    fn from(Page { source, labels, .. }: &'a Page) -> Self {
+        Self { place: source.into(), writer: labels.writer.as_deref(), metadata: &labels.metadata }
     }
 }
 

@@ -1,32 +1,46 @@
 //! `scribal search`
 
-use std::collections::BTreeMap;
+use std::iter::once;
 use std::num::NonZero;
 
 use clap::Args;
 use serde::Serialize;
 
 use super::Result;
-use super::output::{Output, Place};
-use super::queries::{Asked, Queries};
+use super::list::{Joined, List};
+use super::output::Labelled;
+use super::queries::{Asked, Asking, Queries, Subject};
 use super::text::{rounded, short};
+use crate::filter::Filter;
 use crate::gallery::{Answer, Match};
+
+const KEYS: &str = "query,query_page,query_region,rank,path,page,region,score,writer";
 
 /// List the pages whose hand is most like each query's
 ///
 /// A higher score is more alike. A query that is in the gallery is listed first.
 #[derive(Args)]
-#[command(after_help = "Examples:\n  scribal search gallery letter.jpg --top 20\n  \
-    scribal search scans/ letter.jpg --region 200,150,900,400")]
+#[command(
+    after_help = "Examples:\n  scribal search gallery letter.jpg --top 20 --report hits.html\n  \
+    scribal search scans/ letter.jpg --region 200,150,900,400\n  \
+    scribal search gallery scans/ms12/f3r.jpg --other manuscript --where century=13"
+)]
 pub struct Search {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    queries: Queries,
     /// How many pages to list for each query
     #[arg(long, value_name = "N", default_value = "10")]
     top: NonZero<usize>,
-    /// Print JSON, one object a query
-    #[arg(long)]
-    json: bool,
+    /// List only pages with this value, or with != only those without it; several wanted values of one column are alternatives
+    #[arg(long = "where", value_name = "COLUMN=VALUE")]
+    filters: Vec<Filter>,
+    /// Leave out the pages that share the query's value in this column: one of the labels table's, `folder` or `file`
+    #[arg(long, value_name = "COLUMN")]
+    other: Vec<String>,
     #[command(flatten)]
-    queries: Queries,
+    asking: Asking,
 }
 
 #[derive(Serialize)]
@@ -39,42 +53,42 @@ struct Line<'a> {
 #[derive(Serialize)]
 struct Hit<'a> {
     rank: usize,
-    #[serde(flatten)]
-    place: Place,
     score: f32,
-    writer: Option<&'a str>,
-    metadata: &'a BTreeMap<String, String>,
+    #[serde(flatten)]
+    page: Labelled<'a>,
 }
 
 impl Search {
     pub fn run(self) -> Result {
-        let top = self.top.get();
-        let print = if self.json { print_json } else { print_text };
-        self.queries.answer(top, |gallery, queries, run| gallery.search(queries, top, run), print)
+        let (inquiry, mut answers) = self.asking.open(&self.subject, "Nearest pages")?;
+        let (gallery, run, top) = (&inquiry.gallery, inquiry.session.run(), self.top.get());
+        let scope = gallery.scope(&self.filters, &self.other)?;
+        let queries = inquiry.entries(&self.queries.inputs, &self.queries.part, &mut answers)?;
+        let mut list = inquiry.list_of_pages(KEYS)?;
+        for batch in inquiry.batches(&queries, top)? {
+            for answer in gallery.search_within(&scope, batch?, top, &run)? {
+                if let Some(report) = &mut answers.report {
+                    report.add_answer(gallery, &answer)?;
+                }
+                if inquiry.admits(&answer.query, &mut answers) {
+                    answers.print(|| print(&answer, &mut list))?;
+                }
+            }
+            answers.print(|| list.output.flush())?;
+        }
+        inquiry.finish(list, answers)
     }
 }
 
-fn print_json(answer: &Answer<Match>, output: &mut Output) -> Result<()> {
-    let hits = answer.found.iter().zip(1..).map(|(Match { page, score }, rank)| Hit {
-        rank,
-        place: (&page.source).into(),
-        score: *score,
-        writer: page.labels.writer.as_deref(),
-        metadata: &page.labels.metadata,
-    });
-    output.json(&Line { asked: (&answer.query.source).into(), hits: hits.collect() })
-}
-
-fn print_text(answer: &Answer<Match>, output: &mut Output) -> Result<()> {
-    output.line(&short(&answer.query.source))?;
-    for (Match { page, score }, rank) in answer.found.iter().zip(1..) {
+fn print(answer: &Answer, list: &mut List) -> Result<()> {
+    let ranked = || answer.found.iter().zip(1..);
+    let hits = ranked().map(|(hit, rank)| Hit { rank, score: hit.score, page: (&hit.page).into() });
+    let line = Line { asked: (&answer.query.source).into(), hits: hits.collect() };
+    let rows = line.hits.iter().map(|hit| Joined { first: &line.asked, second: hit });
+    let text = ranked().map(|(Match { page, score }, rank)| {
         let writer = page.labels.writer.as_ref().map(|writer| format!("  {writer}"));
-        let score = rounded(*score);
-        output.line(&format!(
-            "{rank:>4}  {score:>9}  {}{}",
-            short(&page.source),
-            writer.unwrap_or_default()
-        ))?;
-    }
-    Ok(())
+        let (score, page) = (rounded(*score), short(&page.source));
+        format!("{rank:>4}  {score:>9}  {page}{}", writer.unwrap_or_default())
+    });
+    list.rows(&line, rows, || once(short(&answer.query.source)).chain(text))
 }

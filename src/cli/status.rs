@@ -1,18 +1,21 @@
 //! `scribal status`
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
 
 use super::console::Console;
-use super::output::{Output, Place};
+use super::list::{Format, List};
+use super::output::Labelled;
 use super::text::short;
 use super::{Done, Result, Stop};
 use crate::Error;
 use crate::gallery::{self, Changes, Editor, Gallery, Page};
 use crate::progress::Progress;
+
+const COUNT_KEYS: &str = "indexed,blank,failed,retired,finished,method,model,shard";
+const PAGE_KEYS: &str = "path,page,region,status,cause,writer";
 
 /// Say what became of a gallery's inputs
 #[derive(Args)]
@@ -27,19 +30,16 @@ pub struct Status {
     /// First read the whole gallery and check it for damage
     #[arg(long)]
     verify: bool,
-    /// Print JSON, one object a line
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(Serialize)]
 struct PageLine<'a> {
     #[serde(flatten)]
-    place: Place,
+    page: Labelled<'a>,
     status: &'static str,
     cause: Option<&'a str>,
-    writer: Option<&'a str>,
-    metadata: &'a BTreeMap<String, String>,
 }
 
 impl Status {
@@ -49,11 +49,11 @@ impl Status {
             gallery.verify()?;
         }
         if self.pages {
-            let mut output = Output::new();
-            gallery.pages().try_for_each(|page| print_page(&page?, self.json, &mut output))?;
-            output.flush()?;
+            let mut list = self.format.list_with(PAGE_KEYS, || gallery.metadata_columns())?;
+            gallery.pages().try_for_each(|page| print_page(&page?, &mut list))?;
+            list.output.flush()?;
         } else {
-            print_counts(&gallery.status()?, self.json)?;
+            print_counts(&gallery.status()?, self.format)?;
         }
         Ok(Done::default())
     }
@@ -72,17 +72,15 @@ pub fn conclude(
         other => other,
     })?;
     console.note(&format!("this run: {changes}"));
-    match print_counts(&editor.status()?, json) {
+    match print_counts(&editor.status()?, Format { json, csv: false }) {
         Ok(()) | Err(Stop::OutputClosed) => Ok(Done { failures: changes.failed }),
         Err(error) => Err(error),
     }
 }
 
-fn print_counts(status: &gallery::Status, json: bool) -> Result<()> {
-    let mut output = Output::new();
-    if json {
-        output.json(status)?;
-    } else {
+fn print_counts(status: &gallery::Status, format: Format) -> Result<()> {
+    let mut list = format.list(COUNT_KEYS)?;
+    list.row(status, || {
         let gallery::Status { indexed, blank, failed, .. } = status;
         let remarks = [
             status.method.as_ref().map(|method| format!("; method {method}")),
@@ -90,18 +88,16 @@ fn print_counts(status: &gallery::Status, json: bool) -> Result<()> {
             (!status.finished).then(|| "; the last run has not finished".into()),
         ];
         let remarks: String = remarks.into_iter().flatten().collect();
-        output.line(&format!("{indexed} indexed, {blank} blank, {failed} failed{remarks}"))?;
-    }
-    output.flush()
+        format!("{indexed} indexed, {blank} blank, {failed} failed{remarks}")
+    })?;
+    list.output.flush()
 }
 
-fn print_page(page: &Page, json: bool, output: &mut Output) -> Result<()> {
-    let (status, cause, writer) = (page.state.name(), page.cause(), page.labels.writer.as_deref());
-    if json {
-        let (place, metadata) = (Place::from(&page.source), &page.labels.metadata);
-        return output.json(&PageLine { place, status, cause, writer, metadata });
-    }
-    let remark =
-        cause.map(|cause| format!(": {cause}")).or(writer.map(|writer| format!("  {writer}")));
-    output.line(&format!("{status:<7}  {}{}", short(&page.source), remark.unwrap_or_default()))
+fn print_page(page: &Page, list: &mut List) -> Result<()> {
+    let (status, cause) = (page.state.name(), page.cause());
+    list.row(&PageLine { page: page.into(), status, cause }, || {
+        let writer = page.labels.writer.as_ref().map(|writer| format!("  {writer}"));
+        let remark = cause.map(|cause| format!(": {cause}")).or(writer);
+        format!("{status:<7}  {}{}", short(&page.source), remark.unwrap_or_default())
+    })
 }

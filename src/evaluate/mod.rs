@@ -12,12 +12,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use report::{QueryRank, Report};
-pub use selection::Filter;
 
 use self::encoder::{Encoder, Subject};
 use self::protocol::{Group, Set};
 use self::selection::Trial;
 use crate::compute::Device;
+use crate::filter::Filter;
 use crate::input::{self, Entry};
 use crate::method::{Method, Model, Outcome, Run};
 use crate::page::degrade::Degradation;

@@ -48,8 +48,8 @@ pub(super) struct Set<'a> {
     pub asked: Group<'a>,
 }
 
-/// The writer of each place in a ranking.
-type Ranking<'a> = Vec<Option<&'a str>>;
+/// The row at each place in a ranking. A writer's place has one of their pages.
+type Ranking<'a> = Vec<&'a Entry>;
 
 impl<'a> Set<'a> {
     /// Searches for each page among all others. A page whose writer has no other is no query.
@@ -59,13 +59,13 @@ impl<'a> Set<'a> {
         self.rank(&rows, others, |queries| {
             let rankings =
                 matching::search(self.model, self.device, &records, queries, rows.len())?;
-            let writers = |(hits, query): (&Vec<Hit>, &Query)| {
+            let pages = |(hits, query): (&Vec<Hit>, &Query)| {
                 hits.iter()
                     .filter(|hit| Some(hit.row) != query.own_row)
-                    .map(|hit| self.writer(rows[hit.row]))
+                    .map(|hit| &self.entries[rows[hit.row]])
                     .collect()
             };
-            Ok(rankings.iter().zip(queries).map(writers).collect())
+            Ok(rankings.iter().zip(queries).map(pages).collect())
         })
     }
 
@@ -77,7 +77,11 @@ impl<'a> Set<'a> {
             .enumerate()
             .filter_map(|(place, &row)| Some((place, self.writer(row)?)))
             .collect();
-        let enrolled = self.pages_by_writer();
+        let enrolled: HashMap<&str, &Entry> = writers
+            .iter()
+            .rev()
+            .map(|&(place, writer)| (writer, &self.entries[rows[place]]))
+            .collect();
         let one = |_| 1;
         self.rank(&rows, one, |queries| {
             let rankings = matching::identify(
@@ -88,10 +92,8 @@ impl<'a> Set<'a> {
                 queries,
                 enrolled.len(),
             )?;
-            let writer = |candidate: &Candidate| {
-                enrolled.get_key_value(&*candidate.writer).map(|(writer, _)| *writer)
-            };
-            Ok(rankings.iter().map(|candidates| candidates.iter().map(writer).collect()).collect())
+            let page = |candidate: &Candidate| enrolled[&*candidate.writer];
+            Ok(rankings.iter().map(|candidates| candidates.iter().map(page).collect()).collect())
         })
     }
 

@@ -6,39 +6,39 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::Error;
-use crate::input::{Entry, Source};
+use crate::input::Entry;
 use crate::method::Outcome;
 
 /// How one query fared.
 #[derive(Debug, Clone, PartialEq)]
 pub struct QueryRank {
-    /// The query.
-    pub source: Source,
-    /// Its writer.
-    pub writer: String,
+    /// The query's row.
+    pub entry: Entry,
     /// The place of the first right answer, from 1. `None` if there is none, as for a blank or failed query.
     pub rank: Option<usize>,
     /// The right answers before the first wrong one.
     pub streak: usize,
-    /// The writer of the first answer.
-    pub answer: Option<String>,
+    /// The first answer. Where writers are ranked, one of their enrolled pages stands for each.
+    pub first: Option<Entry>,
+    /// The first right answer.
+    pub first_right: Option<Entry>,
     /// Over the full ranking, from 0 to 1.
     pub average_precision: f64,
 }
 
 impl QueryRank {
-    /// `ranking` gives the writer of each answer, and should hold `relevant` right ones.
-    pub(super) fn new(entry: &Entry, ranking: &[Option<&str>], relevant: usize) -> Self {
-        let right = || ranking.iter().map(|&writer| writer == entry.writer.as_deref());
+    /// `ranking` gives the row of each answer, and should hold `relevant` right ones.
+    pub(super) fn new(entry: &Entry, ranking: &[&Entry], relevant: usize) -> Self {
+        let right = || ranking.iter().map(|answer| answer.writer == entry.writer);
         let places =
             || (1..).zip(right()).filter(|(_, right)| *right).map(|(place, _): (usize, _)| place);
         let precisions = places().zip(1..).map(|(place, found)| f64::from(found) / place as f64);
         Self {
-            source: entry.source.clone(),
-            writer: entry.writer.clone().unwrap_or_default(),
+            entry: entry.clone(),
             rank: places().next(),
             streak: right().take_while(|&right| right).count(),
-            answer: ranking.first().copied().flatten().map(str::to_owned),
+            first: ranking.first().map(|&first| first.clone()),
+            first_right: places().next().map(|place| ranking[place - 1].clone()),
             average_precision: precisions.fold(0.0, |sum, precision| sum + precision)
                 / relevant as f64,
         }
@@ -96,14 +96,15 @@ pub(super) struct Outline<'a> {
 }
 
 impl Report {
+    /// Queries with a right answer among the first `n`.
+    pub fn top(&self, n: usize) -> f64 {
+        top(&self.queries, n)
+    }
+
     pub(super) fn new(outline: Outline) -> Self {
         let Outline { method, device, pages, ranks_pages, lost, queries, time } = outline;
-        let mean = |score: &dyn Fn(&QueryRank) -> f64| {
-            (10_000.0 * queries.iter().map(score).sum::<f64>() / queries.len() as f64).round()
-                / 100.0
-        };
-        let soft = |n| mean(&|query| query.rank.is_some_and(|rank| rank <= n).into());
-        let hard = |n| ranks_pages.then(|| mean(&|query| (query.streak >= n).into()));
+        let soft = |n| top(&queries, n);
+        let hard = |n| ranks_pages.then(|| mean(&queries, |query| (query.streak >= n).into()));
         let failures = lost.iter().filter_map(|outcome| match outcome {
             Outcome::Failed(error) => Some(error.clone()),
             Outcome::Encoded(_) | Outcome::Blank => None,
@@ -119,13 +120,22 @@ impl Report {
             hard2: hard(2),
             hard3: hard(3),
             hard4: hard(4),
-            map: mean(&|query| query.average_precision),
+            map: mean(&queries, |query| query.average_precision),
             seconds: time.as_millis() as f64 / 1000.0,
             blank: lost.iter().filter(|outcome| **outcome == Outcome::Blank).count(),
             failures: failures.collect(),
             queries,
         }
     }
+}
+
+fn top(queries: &[QueryRank], n: usize) -> f64 {
+    mean(queries, |query| query.rank.is_some_and(|rank| rank <= n).into())
+}
+
+/// In per cent, to two places.
+fn mean(queries: &[QueryRank], score: impl Fn(&QueryRank) -> f64) -> f64 {
+    (10_000.0 * queries.iter().map(score).sum::<f64>() / queries.len() as f64).round() / 100.0
 }
 
 impl fmt::Display for Report {
@@ -145,13 +155,14 @@ impl fmt::Display for Report {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::input::Source;
 
     #[test]
     fn soft_and_hard_figures_of_three_short_rankings() {
-        let entry = Entry { writer: Some("a".into()), ..Source::new("/a.png").into() };
-        let (right, wrong) = (Some("a"), Some("b"));
-        let rankings: [&[_]; 3] = [&[right, right, wrong], &[None, right, wrong, right], &[]];
-        let queries = rankings.map(|ranking| QueryRank::new(&entry, ranking, 2)).into();
+        let [right, wrong, unknown] = &[Some("a"), Some("b"), None]
+            .map(|writer| Entry { writer: writer.map(Into::into), ..Source::new("/a.png").into() });
+        let rankings: [&[_]; 3] = [&[right, right, wrong], &[unknown, right, wrong, right], &[]];
+        let queries = rankings.map(|ranking| QueryRank::new(right, ranking, 2)).into();
         let outline = Outline {
             method: "",
             device: "",

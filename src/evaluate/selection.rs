@@ -1,78 +1,19 @@
 //! Which rows of a table are used, and which of them are enrolled and tested.
 
-use std::collections::BTreeSet;
-use std::str::FromStr;
-
+use crate::Result;
+use crate::filter::{Filter, Sieve};
 use crate::input::{Entry, Split};
-use crate::{Error, Result};
 
-/// Values that a message lists before it trails off.
-const MOST_LISTED: usize = 12;
-
-/// A value that a column must have, written `COLUMN=VALUE`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Filter {
-    column: String,
-    value: String,
-}
-
-impl FromStr for Filter {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let (column, value) = text
-            .split_once('=')
-            .ok_or_else(|| Error::Invalid("expected COLUMN=VALUE, such as script=Greek".into()))?;
-        Ok(Self { column: column.trim().to_lowercase(), value: value.trim().to_owned() })
-    }
-}
-
-fn cell(entry: &Entry, column: &str) -> Option<String> {
-    match column {
-        "writer" => Some(entry.writer.clone().unwrap_or_default()),
-        "split" => entry.split.map(|split| split.to_string()),
-        _ => entry.metadata.get(column).cloned(),
-    }
-}
-
-/// The rows that have, in each column that `filters` name, one of the values given for it. The error is the cause alone.
+/// The rows that meet `filters`. The error is the cause alone.
 pub(super) fn filtered(mut entries: Vec<Entry>, filters: &[Filter]) -> Result<Vec<Entry>, String> {
-    for Filter { column, value } in filters {
-        let values: BTreeSet<String> =
-            entries.iter().filter_map(|entry| cell(entry, column)).collect();
-        if values.is_empty() {
-            let columns = entries.iter().flat_map(|entry| {
-                entry.metadata.keys().cloned().chain(entry.split.map(|_| "split".into()))
-            });
-            return Err(format!(
-                "there is no column {column:?} to choose by: there are {}",
-                listed(columns.chain(["writer".into()]).collect())
-            ));
-        }
-        if !values.contains(value) {
-            return Err(format!(
-                "no row has {value:?} in the column {column:?}: it holds {}",
-                listed(values)
-            ));
-        }
-    }
-    let has = |entry: &Entry, filter: &Filter| {
-        cell(entry, &filter.column).as_ref() == Some(&filter.value)
-    };
+    let mut sieve = Sieve::new(filters);
     entries.retain(|entry| {
-        filters.iter().all(|filter| {
-            filters.iter().any(|other| other.column == filter.column && has(entry, other))
-        })
+        let mut cells = entry.metadata.clone();
+        cells.insert("writer".into(), entry.writer.clone().unwrap_or_default());
+        cells.extend(entry.split.map(|split| ("split".into(), split.to_string())));
+        sieve.admits(&cells)
     });
-    if entries.is_empty() && !filters.is_empty() {
-        return Err("no row meets all of the conditions at once".into());
-    }
-    Ok(entries)
-}
-
-fn listed(values: BTreeSet<String>) -> String {
-    let shown = values.iter().take(MOST_LISTED).map(|value| format!("{value:?}"));
-    shown.chain((values.len() > MOST_LISTED).then(|| "...".into())).collect::<Vec<_>>().join(", ")
+    sieve.finish().map(|()| entries)
 }
 
 /// One fit and its queries, by the rows of the table.

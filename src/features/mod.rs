@@ -15,7 +15,7 @@ use ndarray::Array2;
 use rand_pcg::Pcg64;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use local::View;
+pub(crate) use local::{View, thinned};
 
 use crate::Result;
 use crate::compute::{Descriptor, Device, Vocabulary};

@@ -36,9 +36,11 @@ mod reconcile;
 mod record;
 mod scan;
 mod schema;
+mod scope;
 mod shard;
 mod sweep;
 mod vectors;
+mod verdicts;
 
 pub use editor::{Changes, Editor};
 pub use folder::FORMAT;
@@ -47,4 +49,6 @@ pub use page::{Labels, Page, State};
 pub use query::{Answer, Match, Probe};
 pub use reader::{Gallery, Status};
 pub use rebuild::Recipe;
+pub use scope::Scope;
 pub use shard::Shard;
+pub use verdicts::{Comparison, Hands, Identification};

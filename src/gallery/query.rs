@@ -1,10 +1,12 @@
 //! Putting questions to a gallery.
 
-use super::{Gallery, Page};
-use crate::input::Source;
-use crate::matching::{self, Candidate, Hit, Query};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Gallery, Labels, Page, Scope};
+use crate::Result;
+use crate::input::{Entry, Source};
+use crate::matching::{self, Hit, Narrowed, Query};
 use crate::method::{Outcome, Run};
-use crate::{Error, Result};
 
 /// A page made ready to be compared with a gallery's.
 #[derive(Debug, Clone)]
@@ -19,11 +21,11 @@ pub struct Probe {
 
 /// What a gallery says to one query.
 #[derive(Debug, Clone)]
-pub struct Answer<T> {
+pub struct Answer {
     /// The page that was asked about.
     pub query: Probe,
     /// Best first. Empty if the query was blank or could not be read.
-    pub found: Vec<T>,
+    pub found: Vec<Match>,
 }
 
 /// A page like the query.
@@ -47,31 +49,52 @@ impl Probe {
 
 impl Gallery {
     /// The `top` pages most like each query. A query that is in the gallery is listed first.
-    pub fn search(&self, queries: &[Source], top: usize, run: &Run) -> Result<Vec<Answer<Match>>> {
-        let (model, records) = (self.model()?, self.records()?);
-        self.answer(queries, run, |queries| {
-            let top = top.min(records.rows());
-            let hits = matching::search(model, run.device, records, queries, top)?;
-            hits.iter().zip(queries).map(|(hits, query)| self.matches(hits, query)).collect()
-        })
+    pub fn search(&self, queries: &[Source], top: usize, run: &Run) -> Result<Vec<Answer>> {
+        let queries: Vec<Entry> = queries.iter().cloned().map(Entry::from).collect();
+        self.search_within(&Scope::default(), &queries, top, run)
     }
 
-    /// The `top` likeliest writers of each query, among those that the gallery's labels name.
-    pub fn identify(
+    /// As [`Self::search`], among the pages of a [scope](Self::scope).
+    pub fn search_within(
         &self,
-        queries: &[Source],
+        scope: &Scope,
+        queries: &[Entry],
         top: usize,
         run: &Run,
-    ) -> Result<Vec<Answer<Candidate>>> {
-        let (model, records, writers) = (self.model()?, self.records()?, self.writers()?);
-        if writers.is_empty() {
-            let cause = "no page has a writer; index a labels table with `path` and `writer` \
-                         columns, or pass --writer-from-folder or --writer-pattern";
-            return Err(Error::file(self.path(), cause));
+    ) -> Result<Vec<Answer>> {
+        let (model, records) = (self.model()?, self.records()?);
+        let sources: Vec<Source> = queries.iter().map(|entry| entry.source.clone()).collect();
+        let probes = self.probe(&sources, run)?;
+        // Queries that leave out the same pages are searched for together.
+        let mut batches = BTreeMap::<_, (Vec<usize>, Vec<Query>)>::new();
+        for (index, (entry, probe)) in queries.iter().zip(&probes).enumerate() {
+            if let Some(query) = probe.as_query() {
+                let kin = self.kin(scope, entry, probe, run.progress)?;
+                batches.entry(kin).or_default().extend([(index, query)]);
+            }
         }
-        let writers: Vec<_> = writers.iter().map(|(row, writer)| (*row, writer.as_str())).collect();
-        self.answer(queries, run, |queries| {
-            matching::identify(model, run.device, records, &writers, queries, top)
+        let mut found = vec![Vec::new(); probes.len()];
+        for (kin, (indices, queries)) in batches {
+            let within = Narrowed { records, skipped: scope.skipped(&kin, records.skipped()) };
+            let hits =
+                matching::search(model, run.device, &within, &queries, top.min(records.rows()))?;
+            for ((index, query), hits) in indices.into_iter().zip(&queries).zip(hits) {
+                found[index] = self.matches(&hits, query)?;
+            }
+        }
+        Ok(probes.into_iter().zip(found).map(|(query, found)| Answer { query, found }).collect())
+    }
+
+    /// What the gallery has been told about a query, which is nothing unless it is one of its pages.
+    pub fn labels(&self, query: &Probe) -> Result<Labels> {
+        query.own_row.map_or(Ok(Labels::default()), |row| Ok(self.page(row)?.labels))
+    }
+
+    /// The columns of the pages' metadata.
+    pub fn metadata_columns(&self) -> Result<BTreeSet<String>> {
+        self.catalogue.pages().try_fold(BTreeSet::new(), |mut columns, page| {
+            columns.extend(page?.labels.metadata.into_keys());
+            Ok(columns)
         })
     }
 
@@ -104,23 +127,6 @@ impl Gallery {
             Ok(())
         })?;
         Ok(probes)
-    }
-
-    /// Probes the sources and hands those that have a record to `find`, which answers each.
-    fn answer<T>(
-        &self,
-        sources: &[Source],
-        run: &Run,
-        find: impl FnOnce(&[Query]) -> Result<Vec<Vec<T>>>,
-    ) -> Result<Vec<Answer<T>>> {
-        let probes = self.probe(sources, run)?;
-        let queries: Vec<_> = probes.iter().filter_map(Probe::as_query).collect();
-        let mut found = if queries.is_empty() { Vec::new() } else { find(&queries)? }.into_iter();
-        let answer = |query: Probe| {
-            let found = query.as_query().and_then(|_| found.next()).unwrap_or_default();
-            Answer { query, found }
-        };
-        Ok(probes.into_iter().map(answer).collect())
     }
 
     fn matches(&self, hits: &[Hit], query: &Query) -> Result<Vec<Match>> {

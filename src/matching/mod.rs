@@ -1,6 +1,8 @@
 //! Ranking stored pages, and the writers behind them, for a query.
 
+mod calibration;
 mod classify;
+mod cluster;
 mod direction;
 mod identify;
 mod pooled;
@@ -8,8 +10,14 @@ mod records;
 mod rerank;
 mod search;
 mod similarity;
+mod values;
+mod verdict;
 
+pub use calibration::Calibration;
 pub use identify::{Candidate, identify};
+pub(crate) use records::Narrowed;
 pub use records::{InMemory, Records};
 pub use search::{Hit, Query, search};
 pub use similarity::similarities;
+pub use values::values;
+pub use verdict::{RIVALS, Standing, Verdict, Withheld, has_enough_writing, nearest};

@@ -60,7 +60,7 @@ impl Records for InMemory<'_> {
 }
 
 /// Other records with more of their rows skipped.
-pub(super) struct Narrowed<'a> {
+pub(crate) struct Narrowed<'a> {
     pub records: &'a dyn Records,
     pub skipped: Vec<u32>,
 }

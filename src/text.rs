@@ -36,7 +36,7 @@ pub fn rounded(score: f32) -> String {
     if score == 0.0 || score.abs() >= 0.01 { format!("{score:.4}") } else { format!("{score:.3e}") }
 }
 
-/// A page's name for a person: from the working folder, if it lies below that.
+/// A page's name on a terminal: from the working folder, if it lies below that.
 pub fn short(source: &Source) -> String {
     static HERE: LazyLock<Option<std::path::PathBuf>> =
         LazyLock::new(|| std::fs::canonicalize(".").ok());

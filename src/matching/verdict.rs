@@ -1,0 +1,147 @@
+//! Verdicts: whether two pages are by one hand, and whether a page is by the writer who ranks first.
+
+use std::fmt;
+
+use image::GrayImage;
+
+use super::calibration::{Baseline, Calibration, LEAST_PAGES};
+use super::records::vectors;
+use super::search::vectors_of;
+use super::{Hit, Query, Records, similarities};
+use crate::Result;
+use crate::compute::Device;
+use crate::method::{Layout, Model};
+use crate::page::Page;
+
+/// The strength from which two pages count as one hand's. Both kinds of error are about equally rare there.
+const SAME_HAND: f32 = 2.5;
+/// The lead over the next writers from which the first is named.
+const KNOWN_WRITER: f32 = 2.7;
+/// The writers that the first is set against.
+pub const RIVALS: usize = 3;
+/// Whitening evens out the pages that it was fitted on, so an outsider's scores spread wider than a baseline among those
+/// shows: by this much over the root of their number.
+const OUTSIDER: f32 = 3.5;
+/// The least length of strokes that is given a verdict, in stroke widths: about twenty letters.
+const LEAST_WRITING: f32 = 300.0;
+/// A writer's pages that are scored at a time.
+const PAGES_AT_ONCE: usize = 1024;
+
+/// How strong the evidence for one hand is, beside what it takes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Verdict {
+    /// In spreads of the scores of different hands. It is no probability.
+    pub strength: f32,
+    /// The least strength that counts as one hand.
+    pub threshold: f32,
+}
+
+impl Verdict {
+    /// Whether the evidence is enough.
+    pub fn is_same_hand(self) -> bool {
+        self.strength >= self.threshold
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "strength {:.2}, threshold {}", self.strength, self.threshold)
+    }
+}
+
+/// Why there is no verdict.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Withheld {
+    /// The gallery has too few pages to show how different hands score.
+    SmallGallery {
+        /// Its distinct pages.
+        pages: usize,
+    },
+    /// The gallery's labels say that it holds only one hand or two.
+    FewHands,
+    /// A page has only a word or so.
+    LittleWriting,
+    /// A page is blank, or could not be read.
+    NoWriting,
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::SmallGallery { pages } => write!(
+                f,
+                "the gallery is too small to calibrate: it has {pages} of the {LEAST_PAGES} distinct pages needed"
+            ),
+            Self::FewHands => f.write_str(
+                "the gallery has too few hands to calibrate: add pages by other writers",
+            ),
+            Self::LittleWriting => f.write_str("too little writing"),
+            Self::NoWriting => f.write_str("too little writing: the page is blank"),
+        }
+    }
+}
+
+/// A page, with all that a verdict needs to know of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Standing {
+    baseline: Baseline,
+    widening: f32,
+}
+
+impl Calibration<'_> {
+    /// How each page stands against the gallery.
+    pub fn standings(&self, pages: &[Query]) -> Result<Vec<Standing>> {
+        let fitted = self.model.sample_pages() as f32;
+        let stored = (self.records.rows() - self.records.skipped().len()) as f32;
+        let outsider = match self.model.layout {
+            Layout::Direction { .. } => OUTSIDER / fitted.sqrt() * (fitted / stored).min(1.0),
+            Layout::Channels(_) => 0.0,
+        };
+        let standing = |(baseline, page): (Baseline, &Query)| Standing {
+            baseline,
+            widening: if page.own_row.is_some() { 1.0 } else { 1.0 + outsider },
+        };
+        Ok(self.baselines(&vectors_of(pages))?.into_iter().zip(pages).map(standing).collect())
+    }
+
+    /// Whether two pages with this [similarity](super::similarities) are by one hand.
+    pub fn same_hand(&self, a: Standing, b: Standing, similarity: f32) -> Verdict {
+        let strength = a.baseline.strength(b.baseline, self.evened(similarity));
+        Verdict { strength: strength / (a.widening * b.widening), threshold: SAME_HAND }
+    }
+
+    /// Whether a page is by the first of some writers, given its similarity to the [`nearest`] page of each.
+    ///
+    /// A stranger resembles several writers about equally, so the strength is the first one's lead over the next
+    /// [`RIVALS`]. That needs no allowance for the number enrolled, or for a script that many of them share.
+    pub fn same_writer(&self, page: Standing, similarities: &[f32]) -> Verdict {
+        let Baseline { middle, spread } = page.baseline;
+        let score = |rank: usize| similarities.get(rank).map_or(middle, |&it| self.evened(it));
+        let rivals = (1..=RIVALS).map(score).sum::<f32>() / RIVALS as f32;
+        Verdict { strength: (score(0) - rivals) / spread, threshold: KNOWN_WRITER }
+    }
+}
+
+/// Whether a page has enough writing for a verdict.
+pub fn has_enough_writing(grey: GrayImage) -> bool {
+    Page::new(grey).is_some_and(|page| page.writing().length() >= LEAST_WRITING)
+}
+
+/// The one of `rows` that is most like a page, before any re-ranking. Its own row does not count.
+pub fn nearest(
+    model: &Model,
+    records: &dyn Records,
+    page: &Query,
+    rows: &[usize],
+) -> Result<Option<Hit>> {
+    let mut hits = Vec::with_capacity(rows.len());
+    for rows in rows.chunks(PAGES_AT_ONCE) {
+        // One page's scores do not repay a trip to a GPU.
+        let scores =
+            similarities(model, &Device::cpu(), &[&page.record.vector], &vectors(records, rows)?)?;
+        hits.extend(rows.iter().zip(scores).map(|(&row, score)| Hit { row, score }));
+    }
+    let others = hits.into_iter().filter(|hit| Some(hit.row) != page.own_row);
+    Ok(others.max_by(|a, b| a.score.total_cmp(&b.score)))
+}
