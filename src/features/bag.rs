@@ -64,13 +64,16 @@ impl Bag {
     fn view(&self, mut copy: GrayImage) -> View {
         let tones = Tones::of(&copy, 2);
         let runs = Bitmap::at_most(&copy, tones.otsu()).runs();
-        let inked = runs.iter().map(|run| f64::from(run.length())).sum::<f64>() / copy.len() as f64;
-        stretch(&mut copy, tones.quantile(0.1 * inked), tones.quantile(inked.midpoint(1.0)));
+        let inked = runs.iter().map(|run| run.length() as usize).sum::<usize>();
+        let share = inked as f64 / copy.len() as f64;
+        stretch(&mut copy, tones.quantile(0.1 * share), tones.quantile(share.midpoint(1.0)));
 
         let least_area = LEAST_AREA / self.shrink.get().pow(2) as u32;
+        // Blocks on one row share half of their transform, so rows are left out as well as columns.
+        let step = (inked / self.points.get()).isqrt().max(1) as u32;
         let mut ink = Vec::new();
         for (Run { y, start, end }, piece) in Components::of(runs).runs() {
-            if piece.area >= least_area && y.max(end) <= u16::MAX.into() {
+            if y % step == 0 && piece.area >= least_area && y.max(end) <= u16::MAX.into() {
                 ink.extend((start..end).map(|x| [x as u16, y as u16]));
             }
         }

@@ -282,6 +282,19 @@ mod tests {
     }
 
     #[test]
+    fn scores_do_not_depend_on_the_number_of_threads() {
+        let (enrolled, queries) = (random(4, (400, 4, 1, 32)), random(5, (9, 1, 32)));
+        let classes: Vec<usize> = (0..400).map(|page| page / 2).collect();
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| {
+                vote(&Device::cpu(), enrolled.view(), &classes, 200, queries.view(), 1e-3)
+            })
+        });
+        assert_eq!(one.unwrap(), three.unwrap());
+    }
+
+    #[test]
     fn a_kernel_matrix_past_the_limit_is_refused_with_its_size() {
         assert_eq!(check_size(4000, 4), Ok(()));
         let message = check_size(10_000, 4).unwrap_err().to_string();

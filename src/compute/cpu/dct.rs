@@ -100,6 +100,8 @@ struct Lanes([f32; LANES]);
 /// The vertical frequencies of the columns that were last needed.
 struct Strips<'a> {
     image: &'a GrayImage,
+    /// The rows of the strip being transformed.
+    pixels: [Lanes; MAX_SIZE],
     /// The row of points and the number of the strip in each slot.
     held: [Option<(u16, usize)>; STRIPS],
     /// (band, column). The ring of strips is stored twice over, so that no block wraps round.
@@ -108,36 +110,46 @@ struct Strips<'a> {
 
 impl<'a> Strips<'a> {
     fn new(image: &'a GrayImage) -> Self {
-        Self { image, held: [None; STRIPS], columns: [[Lanes::default(); _]; _] }
+        let zero = Lanes::default();
+        Self { image, pixels: [zero; _], held: [None; _], columns: [[zero; _]; _] }
     }
 
     /// Transforms the columns of a strip, which starts half a block left of `16 * strip`.
     #[simd]
     fn fill<S: Simd>(&mut self, simd: S, plan: &Plan, y: u16, strip: usize) {
-        let (width, height) = (self.image.width() as usize, self.image.height() as usize);
-        let inside = |at: usize, side: usize| at.saturating_sub(plan.size / 2).min(side - 1);
-        let left = (strip * LANES).checked_sub(plan.size / 2).filter(|left| left + LANES <= width);
-        let mut pixels = [Lanes::default(); MAX_SIZE];
-        for (row, pixels) in (usize::from(y)..).zip(&mut pixels[..plan.size]) {
-            let row = &self.image.as_raw()[inside(row, height) * width..][..width];
-            let bytes: [u8; LANES] = match left {
-                Some(left) => *row[left..].first_chunk().expect("the strip is inside"),
-                None => std::array::from_fn(|lane| row[inside(strip * LANES + lane, width)]),
-            };
-            pixels.0.iter_mut().zip(bytes).for_each(|(pixel, byte)| *pixel = byte.into());
-        }
+        let pixels = &mut self.pixels[..plan.size];
+        read_strip(self.image, usize::from(y), strip * LANES, pixels);
         let zero = f32x16::splat(simd, 0.0);
         for (band, columns) in self.columns[..plan.horizontal_groups.len()].iter_mut().enumerate() {
             let mut square = [zero; LANES];
             for (group, rows) in (band * LANES / GROUP..).zip(square.as_chunks_mut().0) {
                 if group < plan.vertical_groups {
-                    *rows = plan.transform(zero, &pixels[..plan.size], group);
+                    *rows = plan.transform(zero, pixels, group);
                 }
             }
             for (lane, column) in riffle(riffle(riffle(riffle(square)))).iter().enumerate() {
                 column.store_array(&mut columns[strip % STRIPS * LANES + lane].0);
                 column.store_array(&mut columns[(STRIPS + strip % STRIPS) * LANES + lane].0);
             }
+        }
+    }
+}
+
+/// Fills `rows`, as many as a block has, with 16 columns from the corner of the block at `(x, y)`.
+#[inline(always)]
+fn read_strip(image: &GrayImage, y: usize, x: usize, rows: &mut [Lanes]) {
+    let (width, height, half) = (image.width() as usize, image.height() as usize, rows.len() / 2);
+    let inside = |at: usize, side: usize| at.saturating_sub(half).min(side - 1);
+    let starts = (y..).map(|y| inside(y, height) * width);
+    if x >= half && x - half + LANES <= width {
+        for (row, start) in rows.iter_mut().zip(starts) {
+            let bytes = &image.as_raw()[start + x - half..][..LANES];
+            row.0 = std::array::from_fn(|lane| bytes[lane].into());
+        }
+    } else {
+        for (row, start) in rows.iter_mut().zip(starts) {
+            row.0 =
+                std::array::from_fn(|lane| image.as_raw()[start + inside(x + lane, width)].into());
         }
     }
 }
