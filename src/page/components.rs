@@ -44,6 +44,11 @@ impl Component {
         self.bounds[3] - self.bounds[1]
     }
 
+    /// The middle of its bounding box, as `[x, y]`.
+    pub fn middle(&self) -> [u32; 2] {
+        [self.bounds[0].midpoint(self.bounds[2]), self.bounds[1].midpoint(self.bounds[3])]
+    }
+
     /// The length of its strokes: half of its outline, which pixel sides overstate by 4 / pi.
     pub fn stroke_length(&self) -> f32 {
         self.sides as f32 * std::f32::consts::FRAC_PI_8
@@ -107,6 +112,15 @@ impl Components {
     /// The pieces, in the reading order of their first pixels.
     pub fn pieces(&self) -> &[Component] {
         &self.pieces
+    }
+
+    /// The runs of the pieces that are `chosen`, which has a flag for each piece.
+    pub fn runs_of(&self, chosen: &[bool]) -> impl Iterator<Item = Run> {
+        self.runs
+            .iter()
+            .zip(&self.labels)
+            .filter(|(_, label)| chosen[**label as usize])
+            .map(|(&run, _)| run)
     }
 
     /// Every run with its piece, in reading order.

@@ -1,22 +1,15 @@
-//! Which dark pixels are strokes, and whether those are writing.
+//! How dark ink is on a page, and whether there is enough of it to be writing.
 
 use std::sync::Arc;
 
 use image::GrayImage;
 
-use super::{Bitmap, Component, Components, Run, Tones};
+use super::strokes::Strokes;
+use super::{Bitmap, Run, Tones};
 
 /// Ink is darker than paper by at least this many levels, and by this many times the paper's grain.
 const FAINTEST: u8 = 10;
 const ABOVE_GRAIN: u8 = 3;
-/// A piece of fewer pixels is a speck.
-const SPECK: u32 = 8;
-/// Limits of a piece of writing, in the page's stroke widths.
-const TALLEST: f32 = 60.0;
-const WIDEST: f32 = 200.0;
-const THICKEST: f32 = 3.0;
-/// In a piece past those limits, a run of this many stroke widths is a ruled line.
-const RULE: f32 = 12.0;
 /// The least length of curved strokes, in stroke widths, that counts as writing: a few letters.
 const LEAST_WRITING: f32 = 16.0;
 /// On a page with a smaller share of ink, fainter writing of at least this length is looked for.
@@ -57,31 +50,8 @@ impl Ink {
     }
 
     fn at(flat: Arc<GrayImage>, level: u8) -> Option<Self> {
-        let mut components = Components::of(Bitmap::at_most(&flat, level).runs());
-        let usual = usual_stroke_width(components.pieces())?;
-        let oversize = |piece: &Component| {
-            piece.height() as f32 > TALLEST * usual || piece.width() as f32 > WIDEST * usual
-        };
-        let thin = |piece: &Component| piece.stroke_width() < THICKEST * usual;
-        let is_rule = |run: Run, piece: &Component| {
-            run.length() as f32 > RULE * usual && oversize(piece) && thin(piece)
-        };
-        if components.runs().any(|(run, piece)| is_rule(run, piece)) {
-            let others = components.runs().filter(|&(run, piece)| !is_rule(run, piece));
-            components = Components::of(others.map(|(run, _)| run).collect());
-        }
-
-        let is_stroke = |piece: &Component| piece.area >= SPECK && thin(piece) && !oversize(piece);
-        let curved =
-            components.pieces().iter().filter(|piece| is_stroke(piece) && is_curved(piece));
-        let (area, length) = curved.fold((0.0, 0.0), |(area, length), piece| {
-            (area + piece.area as f32, length + piece.stroke_length())
-        });
-        let stroke_width = if length > 0.0 { area / length } else { usual };
-        let runs: Vec<Run> =
-            components.runs().filter(|(_, piece)| is_stroke(piece)).map(|(run, _)| run).collect();
-        let length = length / stroke_width.max(2.0);
-        (!runs.is_empty()).then_some(Self { flat, runs, level, stroke_width, length })
+        let Strokes { runs, width, length } = Strokes::among(Bitmap::at_most(&flat, level).runs())?;
+        Some(Self { flat, runs, level, stroke_width: width, length })
     }
 
     pub fn is_writing(&self) -> bool {
@@ -112,25 +82,4 @@ fn level(tones: &Tones) -> u8 {
         level if level <= faintest || level < 220 => level.max(halfway(level).min(127)),
         _ => halfway(faintest).min(faintest),
     }
-}
-
-/// Dust is a blob and a scrap of ruling is straight; letters are neither.
-fn is_curved(piece: &Component) -> bool {
-    piece.area >= 3 * SPECK && piece.breadth() > 0.7 * piece.stroke_width().max(2.0)
-}
-
-/// The median stroke width of the pieces, in which long and curved ones count most and no one piece decides.
-fn usual_stroke_width(pieces: &[Component]) -> Option<f32> {
-    let weight = |piece: &Component| {
-        piece.stroke_length().sqrt() * if is_curved(piece) { 1.0 } else { 0.01 }
-    };
-    let large = pieces.iter().filter(|piece| piece.area >= 3 * SPECK);
-    let mut strokes: Vec<_> = large.map(|piece| (piece.stroke_width(), weight(piece))).collect();
-    strokes.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = strokes.iter().map(|(_, weight)| weight).sum::<f32>() / 2.0;
-    let median = strokes.iter().find(|(_, weight)| {
-        left -= weight;
-        left <= 0.0
-    });
-    median.map(|&(width, _)| width)
 }

@@ -12,6 +12,7 @@ mod ink;
 mod paper;
 pub mod resize;
 mod specks;
+mod strokes;
 mod tones;
 mod writing;
 
