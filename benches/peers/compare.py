@@ -142,7 +142,11 @@ def main() -> None:
     )
     parser.add_argument("--device", default="cpu", help="a card, to time it beside PyTorch")
     parser.add_argument(
-        "--rows", type=int, default=1_000_000, help="the rows that scan goes through"
+        "--rows",
+        type=int,
+        nargs="+",
+        default=[200_000, 1_000_000],
+        help="the galleries that scan goes through",
     )
     options = parser.parse_args()
     peers = on_cpu.PEERS

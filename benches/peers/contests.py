@@ -66,11 +66,12 @@ def nearest() -> Iterator[Contest]:
         yield Contest(f"{rows:,} x {length}, {words} words", a, b, within(0))
 
 
-def scan(rows: int) -> Iterator[Contest]:
-    gallery = unit_rows(2, rows, 512)
-    for queries in 1, 1000:
-        job = f"{queries:,} x 512 among {rows:,}, best {TOP}"
-        yield Contest(job, unit_rows(1, queries, 512), gallery, recall)
+def scan(sizes: list[int]) -> Iterator[Contest]:
+    for rows in sizes:
+        gallery = unit_rows(2, rows, 512)
+        for queries in 1, 1000:
+            job = f"{queries:,} x 512 among {rows:,}, best {TOP}"
+            yield Contest(job, unit_rows(1, queries, 512), gallery, recall)
 
 
 def kernel_matrix() -> Iterator[Contest]:

@@ -17,6 +17,8 @@ import textures
 from contests import Entrants
 
 THREADS = len(os.sched_getaffinity(0))
+# FAISS takes minutes to quantise a million rows.
+MOST_QUANTISED_ROWS = 250_000
 
 
 def each_page(describe: Callable[..., np.ndarray], *pages: Iterable[np.ndarray]) -> np.ndarray:
@@ -48,9 +50,10 @@ def scan(queries: np.ndarray, rows: np.ndarray) -> Entrants:
         return index
 
     # Each layout, and a shortlist that keeps a recall of 0.999 once it is rescored.
-    layouts = [("Flat", 0), (f"PQ{rows.shape[1]}x4fs,RFlat", 80)]
-    lone = len(queries) == 1
-    for layout, shortlist in layouts + [("SQ8,RFlat", 24)] * lone:
+    layouts, lone = [("Flat", 0)], len(queries) == 1
+    if len(rows) <= MOST_QUANTISED_ROWS:
+        layouts += [(f"PQ{rows.shape[1]}x4fs,RFlat", 80)] + [("SQ8,RFlat", 24)] * lone
+    for layout, shortlist in layouts:
         index = faiss.IndexShards(rows.shape[1], lone)
         for shard in np.array_split(rows, THREADS if lone else 1):
             index.add_shard(indexed(layout, shard, shortlist))
