@@ -3,40 +3,9 @@
 //! A magnitude pattern says which points of the ring differ from its centre by the page's mean difference or more.
 //! As in the thesis's 486 values, there is no centre part.
 
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
-
-use super::{images, rows, scaled, validate_ring};
-use crate::Result;
-use crate::compute::lbp::{Patterns, Ring};
-use crate::compute::{Device, Vocabulary};
-use crate::features::{Extract, Fault, Staged};
-
-/// Settings of CLBP.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Clbp(pub Ring);
-
-impl Extract for Clbp {
-    fn validate(&self) -> Result<(), Fault> {
-        validate_ring(self.0)
-    }
-
-    fn length(&self) -> usize {
-        Patterns::Completed(self.0).bins()
-    }
-
-    fn extract(
-        &self,
-        device: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-        _: bool,
-    ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(&device.lbp(&images(pages), Patterns::Completed(self.0))?, |counts| {
-            scaled(counts, 1.0)
-        }))
-    }
+super::ring::ring_feature! {
+    /// Settings of CLBP.
+    Clbp { patterns: Completed, unit: |_| 1.0 }
 }
 
 #[cfg(test)]

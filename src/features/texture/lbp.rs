@@ -2,40 +2,9 @@
 //!
 //! A pixel's pattern says which points of a ring round it are at least as light as itself.
 
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
-
-use super::{images, rows, scaled, validate_ring};
-use crate::Result;
-use crate::compute::lbp::{Patterns, Ring};
-use crate::compute::{Device, Vocabulary};
-use crate::features::{Extract, Fault, Staged};
-
-/// Settings of LBP.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Lbp(pub Ring);
-
-impl Extract for Lbp {
-    fn validate(&self) -> Result<(), Fault> {
-        validate_ring(self.0)
-    }
-
-    fn length(&self) -> usize {
-        Patterns::Signs(self.0).bins()
-    }
-
-    fn extract(
-        &self,
-        device: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-        _: bool,
-    ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(&device.lbp(&images(pages), Patterns::Signs(self.0))?, |counts| {
-            scaled(counts, 1.0)
-        }))
-    }
+super::ring::ring_feature! {
+    /// Settings of LBP.
+    Lbp { patterns: Signs, unit: |_| 1.0 }
 }
 
 #[cfg(test)]

@@ -2,40 +2,9 @@
 //!
 //! Black is 0 and white is 1.
 
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
-
-use super::{images, rows, scaled, validate_ring};
-use crate::Result;
-use crate::compute::lbp::{Patterns, Ring};
-use crate::compute::{Device, Vocabulary};
-use crate::features::{Extract, Fault, Staged};
-
-/// Settings of LBPV.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Lbpv(pub Ring);
-
-impl Extract for Lbpv {
-    fn validate(&self) -> Result<(), Fault> {
-        validate_ring(self.0)
-    }
-
-    fn length(&self) -> usize {
-        Patterns::Variance(self.0).bins()
-    }
-
-    fn extract(
-        &self,
-        device: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-        _: bool,
-    ) -> Result<Vec<Array2<f32>>> {
-        Ok(rows(&device.lbp(&images(pages), Patterns::Variance(self.0))?, |sums| {
-            scaled(sums, self.0.variance_unit())
-        }))
-    }
+super::ring::ring_feature! {
+    /// Settings of LBPV.
+    Lbpv { patterns: Variance, unit: Ring::variance_unit }
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ mod lbp_columns;
 mod lbpv;
 mod obif;
 mod obif_columns;
+mod ring;
 mod run_lengths;
 
 use std::fmt::Display;
@@ -43,7 +44,6 @@ pub use run_lengths::RunLengths;
 
 use super::{Extract, Fault, Staged};
 use crate::Result;
-use crate::compute::lbp::Ring;
 use crate::compute::{Device, Vocabulary};
 use crate::page::{Bitmap, Tones};
 
@@ -108,11 +108,6 @@ fn scaled(counts: &[u64], factor: f64) -> Vec<f32> {
 
 fn root_frequencies(counts: &[u64]) -> Vec<f32> {
     frequencies(counts).into_iter().map(f32::sqrt).collect()
-}
-
-fn validate_ring(ring: Ring) -> Result<(), Fault> {
-    within("points", ring.points, Ring::POINTS)?;
-    within("radius", ring.radius, Ring::RADII)
 }
 
 /// Refuses a setting outside its range.
