@@ -111,12 +111,12 @@ impl Editor {
         }
     }
 
-    /// A model fitted on few pages is refitted each time that the gallery doubles, so all the
-    /// refits of a gallery's life cost no more than reading it twice.
+    /// A model whose sample is not full is refitted whenever the gallery has grown by a quarter.
+    /// Waiting for it to double costs two points of mAP, and the sample's size bounds the work.
     fn refit_is_due(&self, model: &Model, newcomers: usize) -> bool {
         let head = self.current.head();
         let pages = head.rows - head.retired + newcomers;
-        head.fit.is_some() && !model.sample_is_full() && pages >= 2 * model.sample_pages()
+        head.fit.is_some() && !model.sample_is_full() && 4 * pages >= 5 * model.sample_pages()
     }
 
     /// Returns whether the gallery has a new model, and the tasks are done.
@@ -127,7 +127,7 @@ impl Editor {
         run: &Run,
         changes: &mut Changes,
     ) -> Result<bool> {
-        run.progress.note("the gallery has doubled since its model was fitted: refitting");
+        run.progress.note("the gallery has outgrown its model: refitting");
         let recipe = Recipe::Fit(method.clone());
         let refitted = self.regenerate(&recipe, Redo::With(tasks.to_vec()), run, changes)?;
         if let Err(out_of_reach) = &refitted {

@@ -8,6 +8,7 @@ use super::generation::Batch;
 use super::page::Task;
 
 use super::{Changes, Editor, Gallery, Page, Shard};
+use crate::input::Source;
 use crate::method::Model;
 use crate::progress::Progress;
 use crate::{Error, Result};
@@ -52,16 +53,25 @@ impl Editor {
         }
         progress.finish();
 
-        let mut removals = Batch::default();
-        if prune {
-            for page in self.current.catalogue.pages() {
-                let source = page?.source;
-                removals.edits.extend((!merged.contains(&source)).then_some(Edit::Remove(source)));
-            }
-        }
+        let removals = if prune { self.removals_but_for(&merged)? } else { Batch::default() };
         changes.removed = removals.edits.len();
         self.current.commit_with(removals, |head| head.unfinished = false)?;
         Ok(changes)
+    }
+
+    /// Spares whatever lies under an input that a shard could not list: it may not have been mounted.
+    fn removals_but_for(&self, merged: &HashSet<Source>) -> Result<Batch> {
+        let unlisted = merged.iter().filter(|source| source.page == 0);
+        let unlisted: HashSet<_> = unlisted.map(|source| source.path.as_path()).collect();
+        let mut removals = Batch::default();
+        for page in self.current.catalogue.pages() {
+            let source = page?.source;
+            let spared = source.path.ancestors().any(|folder| unlisted.contains(folder));
+            if !spared && !merged.contains(&source) {
+                removals.edits.push(Edit::Remove(source));
+            }
+        }
+        Ok(removals)
     }
 
     /// The shards' model and their number of pages, or everything that is wrong with them.

@@ -153,12 +153,12 @@ fn a_gallery_moves_with_its_scans_or_alone() {
 #[test]
 fn a_grown_gallery_is_refitted_unless_its_model_was_given() {
     let (whole, lab) = (Lab::with_gallery(), Lab::new());
-    lab.pages("scans", [1], 1..=3);
+    lab.pages("scans", 1..=2, 1..=3);
     lab.ok("index gallery scans");
     let first = lab.ok("fit model scans --json").line()["model"].take();
     lab.ok("index given scans --model model");
 
-    lab.pages("scans", [2], 1..=2);
+    lab.pages("scans", [3], [1]);
     lab.ok("index gallery scans");
     assert_eq!(lab.model("gallery"), first);
     lab.pages("scans", 2..=4, 1..=3);

@@ -47,6 +47,15 @@ fn merge_names_shards_that_are_missing_or_of_another_model() {
 }
 
 #[test]
+fn a_shard_that_could_not_see_the_scans_empties_nothing() {
+    let lab = Lab::with_gallery();
+    lab.rename("scans", "away");
+    lab.run("index s0 scans --model gallery/generation-1/model.safetensors --shard 0/1").exits(3);
+    lab.ok("merge gallery s0 --prune");
+    assert_eq!(lab.counts("gallery"), [12, 0, 1]);
+}
+
+#[test]
 fn a_shard_may_be_empty() {
     let lab = Lab::new();
     lab.page("page.png", 1, 1);

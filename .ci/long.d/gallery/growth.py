@@ -1,6 +1,5 @@
 """On real pages: a grown gallery against a new one, `search` against `evaluate`, and a rerun."""
 
-import math
 import sys
 
 from lab import DATA, Word, accuracy, cost, scribal, working_folder, writers
@@ -20,9 +19,9 @@ for name in ("manuscripts", "icdar2013"):
         )
         assert first.seconds >= 20 * again.seconds
 
-        # The worst case: the last refit saw just over half of the pages, and of the writers.
-        half = math.floor(len(files) / 2) + 1
-        for size in (3, 10, half, len(files)):
+        # The worst case: the last refit saw just over four fifths of the pages, and of the writers.
+        last_fit = len(files) * 4 // 5 + 1
+        for size in (3, 10, last_fit, len(files)):
             scribal("index", "grown", *files[:size])
 
         everything: list[Word] = [pages, "--top", len(files)]
