@@ -6,6 +6,7 @@ mod bad_input;
 mod bdct;
 mod bench;
 mod damage;
+mod format;
 mod incremental;
 mod inputs;
 mod rebuild;
