@@ -18,17 +18,21 @@ const MEASURED_TILES: usize = 12;
 const FALL: f32 = 1.0;
 /// A narrower blur does no harm.
 const LEAST_SIGMA: f32 = 1.4;
+/// Nor does one below this share of the strokes' width, as any scan has if its resolution is high enough.
+const LEAST_SHARE: f32 = 0.22;
 /// Restored strokes overshoot, so the page is dimmed to leave them room.
 const DIMMING: f32 = 0.85;
 
 /// The page without its blur, or `None` if its spectrum shows none.
-pub(super) fn restored(grey: &GrayImage) -> Option<GrayImage> {
+///
+/// `stroke_width` is that of the strokes as they appear.
+pub(super) fn restored(grey: &GrayImage, stroke_width: f32) -> Option<GrayImage> {
     let cosines = Array2::from_shape_fn((TILE, TILE), |(k, x)| {
         let scale = (if k == 0 { 1.0 } else { 2.0 } / TILE as f32).sqrt();
         scale * (PI * (k * (2 * x + 1) % (4 * TILE)) as f32 / (2 * TILE) as f32).cos()
     });
-    let blur =
-        Blur::fit(&spectrum(grey, cosines.view())).filter(|blur| blur.sigma >= LEAST_SIGMA)?;
+    let blur = Blur::fit(&spectrum(grey, cosines.view()))
+        .filter(|blur| blur.sigma >= LEAST_SIGMA.max(LEAST_SHARE * stroke_width))?;
     let kept = (1..TILE).find(|&k| blur.wiener(frequency(k)) < 0.02).unwrap_or(TILE);
     let gains = Array2::from_shape_fn((kept, kept), |(u, v)| {
         DIMMING * blur.wiener(frequency(u).hypot(frequency(v)))
@@ -77,10 +81,11 @@ impl Blur {
         };
         let slope = covariance(&y, mean_y) / covariance(&x, mean_x);
         let sharp = (mean_y - slope * mean_x - FALL * frequency(end).ln()).exp();
-        Some(Self {
-            sigma: (-slope).max(0.0).sqrt() / (2.0 * PI),
-            noise: (floor / sharp).max(1e-6),
-        })
+        let sigma = (-slope).max(0.0).sqrt() / (2.0 * PI);
+        // A scan enlarged to twice its size looks slightly blurred and all but free of noise. Restoring it in
+        // full would only raise its grain, so the slightest blurs are taken to be noisy.
+        let caution = 0.2 * (-((sigma - LEAST_SIGMA) / 0.35).powi(2)).exp();
+        Some(Self { sigma, noise: (floor / sharp).max(caution).max(1e-6) })
     }
 
     fn wiener(self, frequency: f32) -> f32 {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use image::GrayImage;
 
 use super::strokes::Strokes;
-use super::{Bitmap, Run, Tones};
+use super::{Bitmap, Run, Tones, rows};
 
-/// Ink is darker than paper by at least this many levels, and by this many times the paper's grain.
+/// Ink is darker than paper by at least this many levels, and by more than the paper's grain.
 const FAINTEST: u8 = 10;
-const ABOVE_GRAIN: u8 = 3;
 /// The least length of curved strokes, in stroke widths, that counts as writing: a few letters.
 const LEAST_WRITING: f32 = 16.0;
+/// The mottling of bare parchment stays below this clarity, and clean strokes 15 levels deep reach it.
+const LEAST_CLARITY: f32 = 24.0;
 /// On a page with a smaller share of ink, fainter writing of at least this length is looked for.
 const NEARLY_BARE: f32 = 0.012;
 const FAINT_WRITING: f32 = 100.0;
@@ -30,56 +31,84 @@ pub(super) struct Ink {
     pub stroke_width: f32,
     /// The length of the curved strokes, in stroke widths.
     pub length: f32,
+    /// High for strokes that are dark or whole, and low for those that are faint and ragged at once.
+    clarity: f32,
 }
 
 impl Ink {
     /// Finds the strokes on a page whose paper has been made white. `None` if it has only specks.
     pub fn find(flat: GrayImage) -> Option<Self> {
         let tones = Tones::of(&flat, flat.height().div_ceil(256).min(8) as usize);
-        let dark = Self::at(Arc::new(flat), level(&tones))?;
+        let (grain, paper) = (grain(&flat), tones.quantile(0.6));
+        let dark = Self::at(Arc::new(flat), level(&tones, grain), paper)?;
         // A black heading or gutter draws the threshold below faint writing, and leaves the page nearly bare.
         let ink: u32 = dark.runs.iter().map(|run| run.length()).sum();
-        let fainter = level(&tones.above(dark.level));
+        let fainter = level(&tones.above(dark.level), grain);
         if ink as f32 > NEARLY_BARE * dark.flat.len() as f32 || fainter <= dark.level {
             return Some(dark);
         }
         // What shows through from the other side is faint too, but soft.
-        let is_better =
-            |faint: &Self| faint.length > 3.0 * dark.length.max(FAINT_WRITING) && !faint.is_soft();
-        Self::at(dark.flat.clone(), fainter).filter(is_better).or(Some(dark))
+        let is_better = |faint: &Self| {
+            faint.length > 3.0 * dark.length.max(FAINT_WRITING)
+                && faint.is_writing()
+                && !faint.is_soft()
+        };
+        Self::at(dark.flat.clone(), fainter, paper).filter(is_better).or(Some(dark))
     }
 
-    fn at(flat: Arc<GrayImage>, level: u8) -> Option<Self> {
-        let Strokes { runs, width, length } = Strokes::among(Bitmap::at_most(&flat, level).runs())?;
-        Some(Self { flat, runs, level, stroke_width: width, length })
+    fn at(flat: Arc<GrayImage>, level: u8, paper: u8) -> Option<Self> {
+        let Strokes { runs, width, length, wholeness } =
+            Strokes::among(Bitmap::at_most(&flat, level).runs())?;
+        let pixels =
+            sample(&runs).flat_map(|run| (run.start..run.end).map(|x| flat[(x, run.y)][0]));
+        let depth = mean(pixels.map(|pixel| f32::from(paper.saturating_sub(pixel))));
+        let clarity = depth * wholeness.min(2.5).sqrt();
+        Some(Self { flat, runs, level, stroke_width: width, length, clarity })
     }
 
     pub fn is_writing(&self) -> bool {
-        self.length > LEAST_WRITING
+        self.length > LEAST_WRITING && self.clarity > LEAST_CLARITY
     }
 
     /// Whether its edges are wide enough to look for a blur.
     pub fn is_soft(&self) -> bool {
-        let sample = self.runs.iter().step_by(self.runs.len().div_ceil(4096));
-        let steps = sample.filter(|run| run.start > 0).map(|run| {
-            f32::from(self.flat[(run.start - 1, run.y)][0])
-                - f32::from(self.flat[(run.start, run.y)][0])
-        });
-        let (edges, climb) =
-            steps.fold((0.0, 0.0), |(edges, climb), step| (edges + 1.0, climb + step));
-        f32::from(255 - self.level) * edges > SOFT_EDGE * climb
+        let tone = |x, y| f32::from(self.flat[(x, y)][0]);
+        let edges = sample(&self.runs).filter(|run| run.start > 0);
+        let step = mean(edges.map(|run| tone(run.start - 1, run.y) - tone(run.start, run.y)));
+        f32::from(255 - self.level) > SOFT_EDGE * step
     }
 }
 
+fn sample(runs: &[Run]) -> impl Iterator<Item = &Run> {
+    runs.iter().step_by(runs.len().div_ceil(4096))
+}
+
+fn mean(values: impl Iterator<Item = f32>) -> f32 {
+    let (count, sum) = values.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+    sum / f32::max(count, 1.0)
+}
+
 /// Otsu's threshold, unless there is so little ink that it would split the paper's grain.
-fn level(tones: &Tones) -> u8 {
+fn level(tones: &Tones, grain: u8) -> u8 {
     let paper = tones.quantile(0.6);
-    let grain = tones.quantile(0.88) - paper;
-    let faintest = paper.saturating_sub(grain.saturating_mul(ABOVE_GRAIN).max(FAINTEST));
-    let halfway = |level: u8| tones.up_to(level).quantile(0.5).midpoint(paper);
-    match tones.otsu() {
+    let faintest = paper.saturating_sub(grain.saturating_add(grain / 2).max(FAINTEST));
+    let ink_below = |level: u8| tones.up_to(level).quantile(0.5);
+    let otsu = tones.otsu();
+    if ink_below(otsu) <= faintest {
         // A black-and-white page has a gap in its tones, which is split in the middle.
-        level if level <= faintest || level < 220 => level.max(halfway(level).min(127)),
-        _ => halfway(faintest).min(faintest),
+        otsu.max(ink_below(otsu).midpoint(paper).min(127))
+    } else {
+        ink_below(faintest).midpoint(paper).min(faintest)
     }
+}
+
+/// The range of tones along a short stretch of bare paper: about twice the noise's standard deviation.
+fn grain(flat: &GrayImage) -> u8 {
+    let rows = rows(flat).step_by(flat.height().div_ceil(64) as usize);
+    let range = |stretch: &[u8; 16]| {
+        stretch.iter().fold(0, |a, &b| b.max(a)) - stretch.iter().fold(255, |a, &b| b.min(a))
+    };
+    let mut ranges: Vec<u8> = rows.flat_map(|row| row.as_chunks().0).map(range).collect();
+    ranges.sort_unstable();
+    ranges.get(ranges.len() / 5).copied().unwrap_or(0)
 }

@@ -103,7 +103,7 @@ impl Page {
     fn restored(&self) -> Option<&Ink> {
         let restore = || {
             let blurred = self.ink.is_soft().then(|| self.tidied.as_ref().unwrap_or(&self.grey))?;
-            let sharp = deblur::restored(blurred)?;
+            let sharp = deblur::restored(blurred, self.ink.stroke_width)?;
             Ink::find(Coarse::of(&sharp)?.flatten(&sharp)).filter(Ink::is_writing)
         };
         self.restored.get_or_init(restore).as_ref()

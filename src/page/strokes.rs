@@ -29,6 +29,8 @@ pub(super) struct Strokes {
     pub width: f32,
     /// The length of the curved ones, in stroke widths.
     pub length: f32,
+    /// That length for each piece of ink on the page: several in clean writing, a fraction in mottled paper.
+    pub wholeness: f32,
 }
 
 impl Strokes {
@@ -74,7 +76,9 @@ impl Strokes {
         });
         let width = if length > 0.0 { area / length } else { usual_width };
         let runs: Vec<Run> = components.runs_of(chosen).collect();
-        (!runs.is_empty()).then(|| Self { runs, width, length: length / width.max(2.0) })
+        let length = length / width.max(2.0);
+        let wholeness = length / chosen.len() as f32;
+        (!runs.is_empty()).then_some(Self { runs, width, length, wholeness })
     }
 }
 

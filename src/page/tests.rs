@@ -113,7 +113,7 @@ fn the_scale_follows_the_resolution() {
     for factor in [1.5, 3.0] {
         assert_within(scale_and_length(resize::scaled(&written(), factor)).0 * factor, scale, 0.1);
     }
-    let bold = resize::scaled(&Hand::new(1).write(1, 300, 200), 14.0);
+    let bold = filters::threshold(resize::scaled(&Hand::new(1).write(1, 500, 200), 14.0), 150);
     assert_within(scale_and_length(bold).0 * 14.0, scale, 0.25);
 }
 
@@ -130,5 +130,5 @@ fn rules_noise_and_blur_leave_the_writing() {
         assert_within(found.0, scale, 0.2);
         assert_within(found.1, length, 0.35);
     }
-    assert!(deblur::restored(&written()).is_none());
+    assert!(deblur::restored(&written(), 3.0).is_none());
 }
