@@ -9,6 +9,8 @@ use super::{Bitmap, Run, Tones, rows};
 
 /// Ink is darker than paper by at least this many levels, and by more than the paper's grain.
 const FAINTEST: u8 = 10;
+/// The range of tones that JPEG artefacts reach on bare paper.
+const COARSEST_JPEG: u8 = 16;
 /// The least length of curved strokes, in stroke widths, that counts as writing: a few letters.
 const LEAST_WRITING: f32 = 16.0;
 /// The mottling of bare parchment stays below this clarity, and clean strokes 15 levels deep reach it.
@@ -110,5 +112,7 @@ fn grain(flat: &GrayImage) -> u8 {
     };
     let mut ranges: Vec<u8> = rows.flat_map(|row| row.as_chunks().0).map(range).collect();
     ranges.sort_unstable();
-    ranges.get(ranges.len() / 5).copied().unwrap_or(0)
+    let quantile = |fifths: usize| ranges.get(ranges.len() * fifths / 5).copied().unwrap_or(0);
+    // Most stretches of dense writing cross a stroke, while a coarse JPEG flattens many of bare paper.
+    quantile(1).max(quantile(3).min(COARSEST_JPEG))
 }
