@@ -150,7 +150,6 @@ impl Extract for Bag {
         device: &Device,
         vocabularies: &[Vocabulary],
         pages: &[&Staged],
-        _fitting: bool,
     ) -> Result<Vec<Array2<f32>>> {
         let copies: Vec<_> = pages.iter().flat_map(|page| &page.views).map(View::patches).collect();
         let pooled = device.aggregate(&copies, vocabularies, Pooling::Counts)?;
@@ -200,7 +199,7 @@ mod tests {
         let (bag, device) = (bag(), Device::cpu());
         let page = bag.stage(Arc::new(Hand::new(1).write(1, 300, 150)));
         let learned = bag.learn(&device, &[&page], &mut Pcg64::seed_from_u64(0)).unwrap();
-        let values = bag.extract(&device, &learned, &[&page], false).unwrap().remove(0);
+        let values = bag.extract(&device, &learned, &[&page]).unwrap().remove(0);
         let histograms: Vec<_> = values.as_slice().unwrap().chunks(40).collect();
         assert_eq!(histograms.len(), 2 * 3);
         for (index, histogram) in histograms.iter().enumerate() {

@@ -143,14 +143,11 @@ pub trait Extract: Sync {
         Ok(Vec::new())
     }
 
-    /// A matrix for each page, whose first row is the page's values.
-    ///
-    /// While a model is `fitting`, further rows may follow that show how the values of one hand vary.
+    /// The values of each page, as a matrix of one row.
     fn extract(
         &self,
         device: &Device,
         vocabularies: &[Vocabulary],
         pages: &[&Staged],
-        fitting: bool,
     ) -> Result<Vec<Array2<f32>>>;
 }

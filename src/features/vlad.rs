@@ -129,7 +129,6 @@ impl Extract for Vlad {
         device: &Device,
         vocabularies: &[Vocabulary],
         pages: &[&Staged],
-        _fitting: bool,
     ) -> Result<Vec<Array2<f32>>> {
         let patches: Vec<_> =
             pages.iter().flat_map(|page| &page.views).map(View::patches).collect();

@@ -7,13 +7,13 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
 /// Fewer pages are not worth telling from chance.
 const LEAST_PAGES: usize = 8;
-/// Pages that are this much nearer to each other than to their nearest outsiders are a crowd.
+/// Pages stand apart if they are this much nearer to each other than to their nearest outsiders.
 const CLEAR_GAP: f32 = 0.2;
-/// So are pages with this mean cosine about the sample's mean, if their nearest outsiders have at most this share of it,
+/// They also do with this mean cosine about the sample's mean, if those outsiders have at most this share of it.
 const LEAST_COSINE: f32 = 0.2;
 const OUTSIDERS_SHARE: f32 = 0.6;
-/// unless they are a family of like hands, in which each page has a far nearer neighbour.
-const GAP_PER_RISE: f32 = 0.4;
+/// A family of like hands stands apart too, but each of its pages has a far nearer neighbour.
+const GAP_PER_RISE: f32 = 0.5;
 /// A neighbour that rises further is the page itself, or another scan of it.
 const SAME_PAGE: f32 = 0.8;
 
@@ -75,7 +75,7 @@ impl Group {
         let (centred_inside, centred_outside) = self.inside_and_outside(self.centred.view());
         let stands_apart =
             centred_inside > LEAST_COSINE && centred_outside < OUTSIDERS_SHARE * centred_inside;
-        gap > CLEAR_GAP || (stands_apart && gap > GAP_PER_RISE * self.rise(plain, inside))
+        (gap > CLEAR_GAP || stands_apart) && gap > GAP_PER_RISE * self.rise(plain, inside)
     }
 
     /// How much nearer its pages are to their nearest neighbours than to each other: from 0 to 1.

@@ -10,7 +10,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use super::algebra::{self, Quantised};
 use super::crowds;
 use crate::Result;
-use crate::compute::Device;
+use crate::compute::{Device, Resident};
 
 /// The ceiling, in squared lengths of a centred page.
 const CEILING: f32 = 1.3;
@@ -77,6 +77,11 @@ impl Whitening {
             mixture *= ((1.0 - (ceiling / scatter).powf(POWER)) / scatter).sqrt();
         }
         Ok(Self::new(mean, Quantised::of(algebra::product(mixtures.view(), rows.view()).view())))
+    }
+
+    /// Keeps its matrices on the device while the guards live.
+    pub fn keep_resident(&self, device: &Device) -> [Resident<'_>; 2] {
+        [self.axes.bytes.view(), self.columns.view()].map(|matrix| device.keep_resident(matrix))
     }
 
     /// Whitens `rows`, of shape (pages, length), in place.

@@ -20,8 +20,6 @@ const ROUNDS: usize = 2;
 const NEIGHBOURS: usize = 8;
 /// A link loses a factor of e for this many places, summed over both of its ends.
 const RANK_DECAY: f32 = 4.0;
-/// A page that is near to many is worth less as a hit, by this share of its mean cosine to them.
-const HUB_PENALTY: f32 = 0.4;
 /// The share of the plain cosine in a score.
 const PLAIN_SHARE: f32 = 0.25;
 /// Queries share one matrix of similarities while it has no more pages than this.
@@ -63,14 +61,8 @@ fn one(hits: &mut [Hit], graph: Array2<f32>) {
         return;
     };
     let graph = (0..ROUNDS).fold(graph, |graph, _| expanded(&graph));
-    let crowding = |page: usize| {
-        nearest(graph.row(page), page).iter().map(|(_, cosine)| cosine).sum::<f32>()
-            / NEIGHBOURS as f32
-    };
-    let own_crowding = crowding(0);
-    for (hit, page) in hits.iter_mut().zip(1..) {
-        let score = PLAIN_SHARE * hit.score + (1.0 - PLAIN_SHARE) * graph[[0, page]];
-        hit.score = score - HUB_PENALTY * (crowding(page) - own_crowding);
+    for (hit, expanded) in hits.iter_mut().zip(graph.row(0).iter().skip(1)) {
+        hit.score = PLAIN_SHARE * hit.score + (1.0 - PLAIN_SHARE) * expanded;
     }
     hits[1..].sort_by(|a, b| b.score.total_cmp(&a.score));
     // Scores fall along the list, and on into the pages that follow it.

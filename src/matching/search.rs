@@ -47,8 +47,18 @@ pub fn search(
     queries: &[Query],
     top: usize,
 ) -> Result<Vec<Vec<Hit>>> {
-    let searcher = Searcher { model, device, records };
     let kept = if model.method().rerank { top.max(rerank::DEPTH) } else { top };
+    let is_large = records.rows() - records.skipped().len() > kept.max(SHORTLIST);
+    let codes =
+        (is_large && model.code_bytes() > 0).then(|| records.codes()).transpose()?.map(|codes| {
+            ArrayView2::from_shape(
+                (records.rows(), model.code_bytes()),
+                bytemuck::cast_slice(codes),
+            )
+            .expect("a code a row")
+        });
+    let _resident = codes.map(|codes| device.keep_resident(codes));
+    let searcher = Searcher { model, device, records, codes };
     let mut answers = Vec::with_capacity(queries.len());
     for queries in queries.chunks(QUERIES_AT_ONCE) {
         let mut rankings = searcher.nearest(queries, kept)?;
@@ -77,27 +87,23 @@ struct Searcher<'a> {
     model: &'a Model,
     device: &'a Device,
     records: &'a dyn Records,
+    /// The short codes, if the records are too many to score in full.
+    codes: Option<ArrayView2<'a, i8>>,
 }
 
 impl Searcher<'_> {
     /// The `kept` most similar rows for each query, without its own.
     fn nearest(&self, queries: &[Query], kept: usize) -> Result<Vec<Vec<Hit>>> {
-        let (records, code_bytes, shortlist) =
-            (self.records, self.model.code_bytes(), kept.max(SHORTLIST));
-        if code_bytes == 0 || records.rows() - records.skipped().len() <= shortlist {
-            return self.best_of(queries, &live_rows(records), kept);
-        }
+        let Some(stored) = self.codes else {
+            return self.best_of(queries, &live_rows(self.records), kept);
+        };
         let codes: Vec<&[u8]> = queries.iter().map(|query| &query.record.code[..]).collect();
-        let stored = ArrayView2::from_shape(
-            (records.rows(), code_bytes),
-            bytemuck::cast_slice(records.codes()?),
-        )
-        .expect("a code a row");
+        let codes = gather(&codes, stored.ncols());
         let shortlists = self.device.scan(
-            gather(&codes, code_bytes).view(),
+            codes.view(),
             stored,
-            records.skipped(),
-            shortlist + 1,
+            self.records.skipped(),
+            kept.max(SHORTLIST) + 1,
         )?;
         let rescored = queries.iter().zip(shortlists).map(|(query, shortlist)| {
             let mut rows: Vec<usize> =

@@ -39,7 +39,7 @@ impl Extractions {
         let result = Stream { method: &all, pages, run }.for_each(
             &(0..pages.count()).collect::<Vec<_>>(),
             |batch: Batch| {
-                Ok((extract(&all, &nothing, run.device, &batch.waiting, true)?, batch.settled))
+                Ok((extract(&all, &nothing, run.device, &batch.waiting)?, batch.settled))
             },
             |(extracted, settled)| {
                 run.progress.advance(extracted.len() + settled.len());

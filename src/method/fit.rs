@@ -154,7 +154,7 @@ impl Sample<'_> {
                 channel.feature.learn(run.device, &channel_of(teachers, number), &mut rng)?;
         }
         for pages in held.chunks(CHUNK) {
-            self.extracted.extend(extract(method, &learned, run.device, pages, true)?);
+            self.extracted.extend(extract(method, &learned, run.device, pages)?);
         }
         for (number, learned) in learned.iter().enumerate() {
             self.add_alterations(number, learned, &channel_of(teachers, number))?;
@@ -185,8 +185,7 @@ impl Sample<'_> {
                 break;
             }
             bytes += all.iter().map(|copy| copy.bytes()).sum::<usize>();
-            let mut values =
-                feature.extract(run.device, &learned.vocabularies, &all, true)?.into_iter();
+            let mut values = feature.extract(run.device, &learned.vocabularies, &all)?.into_iter();
             for (page, copies) in self.extracted[first..].iter_mut().zip(&copies) {
                 for copy in values.by_ref().take(copies.len()) {
                     page.channels[channel].push_row(copy.row(0)).expect("a channel has one length");
@@ -227,7 +226,7 @@ impl Sample<'_> {
                 .unread
                 .split_at((method.sample() - self.extracted.len()).min(self.unread.len()));
             let work = |batch: Batch| {
-                Ok((extract(method, learned, run.device, &batch.waiting, true)?, batch.settled))
+                Ok((extract(method, learned, run.device, &batch.waiting)?, batch.settled))
             };
             self.stream.for_each(asked, work, |(extracted, settled)| {
                 run.progress.advance(extracted.len());

@@ -112,12 +112,21 @@ impl Model {
         let encode = |Batch { waiting, mut settled }| {
             settled.extend(self.records(
                 run.device,
-                &extract(&self.method, &self.learned, run.device, &waiting, false)?,
+                &extract(&self.method, &self.learned, run.device, &waiting)?,
             )?);
             Ok(settled)
         };
         let indices: Vec<usize> = (0..pages.count()).collect();
         run.device.expect_pages(indices.len());
+        let whitenings =
+            self.learned.iter().flat_map(|learned| &learned.normalisers).filter_map(|normaliser| {
+                match normaliser {
+                    Normaliser::Whiten(whitening) => Some(whitening),
+                    _ => None,
+                }
+            });
+        let _resident: Vec<_> =
+            whitenings.map(|whitening| whitening.keep_resident(run.device)).collect();
         run.progress.begin("encoding", indices.len());
         let result =
             Stream { method: &self.method, pages, run }.for_each(&indices, encode, |outcomes| {
@@ -162,19 +171,14 @@ pub(super) fn extract(
     learned: &[Learned],
     device: &Device,
     pages: &[Waiting],
-    fitting: bool,
 ) -> Result<Vec<Extracted>> {
     let mut extracted: Vec<_> =
         pages.iter().map(|page| Extracted { index: page.index, channels: Vec::new() }).collect();
     for (number, (channel, learned)) in
         method.channels.iter().zip(learned).enumerate().filter(|_| !pages.is_empty())
     {
-        let values = channel.feature.extract(
-            device,
-            &learned.vocabularies,
-            &channel_of(pages, number),
-            fitting,
-        )?;
+        let values =
+            channel.feature.extract(device, &learned.vocabularies, &channel_of(pages, number))?;
         extracted.iter_mut().zip(values).for_each(|(page, values)| page.channels.push(values));
     }
     Ok(extracted)

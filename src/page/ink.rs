@@ -13,8 +13,8 @@ const FAINTEST: u8 = 10;
 const COARSEST_JPEG: u8 = 16;
 /// The least length of curved strokes, in stroke widths, that counts as writing: a few letters.
 const LEAST_WRITING: f32 = 16.0;
-/// The mottling of bare parchment stays below this clarity, and clean strokes 15 levels deep reach it.
-const LEAST_CLARITY: f32 = 24.0;
+/// The mottling of bare parchment stays below this clarity, and clean strokes 14 levels deep reach it.
+const LEAST_CLARITY: f32 = 22.0;
 /// On a page with a smaller share of ink, fainter writing of at least this length is looked for.
 const NEARLY_BARE: f32 = 0.012;
 const FAINT_WRITING: f32 = 100.0;

@@ -25,7 +25,7 @@ pub fn described(settings: &str, picture: &[&str]) -> Vec<f32> {
 }
 
 pub fn values(feature: &dyn Extract, page: GrayImage) -> Vec<f32> {
-    let rows = feature.extract(&Device::cpu(), &[], &[&feature.stage(page.into())], false).unwrap();
+    let rows = feature.extract(&Device::cpu(), &[], &[&feature.stage(page.into())]).unwrap();
     rows[0].iter().copied().collect()
 }
 

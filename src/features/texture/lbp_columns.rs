@@ -49,7 +49,6 @@ impl Extract for LbpColumns {
         device: &Device,
         _: &[Vocabulary],
         pages: &[&Staged],
-        _: bool,
     ) -> Result<Vec<Array2<f32>>> {
         Ok(rows(&device.lbp(&images(pages), self.patterns())?, root_frequencies))
     }

@@ -73,13 +73,7 @@ impl<T: Trace> Extract for T {
         Staged { values: self.trace(&ink, page.width()), ..Staged::default() }
     }
 
-    fn extract(
-        &self,
-        _: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-        _: bool,
-    ) -> Result<Vec<Array2<f32>>> {
+    fn extract(&self, _: &Device, _: &[Vocabulary], pages: &[&Staged]) -> Result<Vec<Array2<f32>>> {
         Ok(pages.iter().map(|page| row(page.values.clone())).collect())
     }
 }

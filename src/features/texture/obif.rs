@@ -40,7 +40,6 @@ impl Extract for Obif {
         device: &Device,
         _: &[Vocabulary],
         pages: &[&Staged],
-        _: bool,
     ) -> Result<Vec<Array2<f32>>> {
         // A scale paired with itself has its histogram on the diagonal.
         let column =

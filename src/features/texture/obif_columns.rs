@@ -50,7 +50,6 @@ impl Extract for ObifColumns {
         device: &Device,
         _: &[Vocabulary],
         pages: &[&Staged],
-        _: bool,
     ) -> Result<Vec<Array2<f32>>> {
         let joined = |histograms: Vec<Vec<u64>>| {
             row(histograms.iter().flat_map(|counts| root_frequencies(counts)).collect())

@@ -31,7 +31,6 @@ macro_rules! ring_feature {
                 device: &Device,
                 _: &[Vocabulary],
                 pages: &[&Staged],
-                _: bool,
             ) -> crate::Result<Vec<Array2<f32>>> {
                 let unit: fn(Ring) -> f64 = $unit;
                 let histograms = device.lbp(&images(pages), Patterns::$patterns(self.0))?;
