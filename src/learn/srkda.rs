@@ -40,9 +40,9 @@ pub fn check_size(pages: usize, copies: usize) -> Result<()> {
 /// `enrolled` is (page, copy, model, value), `classes` gives each page's class in `0..class_count`,
 /// where none is empty, and `queries` is (query, model, value).
 ///
-/// Each model votes for the class with the nearest centre. A
-/// score is `(votes + closeness) / (models + 1)`, where the closeness, from 0 to 1, falls as the
-/// squared distance summed over all models grows: so that sum breaks a tie between votes.
+/// Each model votes for the class with the nearest centre. A score is
+/// `(votes + closeness) / (models + 1)`. The closeness, from 0 to 1, falls as the squared distance
+/// summed over all models grows, so that sum breaks a tie between votes.
 pub fn vote(
     device: &Device,
     enrolled: ArrayView4<f32>,
