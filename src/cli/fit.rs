@@ -9,6 +9,7 @@ use super::options::{Compute, Folders};
 use super::output::{Output, OutputFile};
 use super::session::Session;
 use super::{Done, Result};
+use crate::gallery::Gallery;
 use crate::method::{FitError, Method, Model, Outcome};
 use crate::progress::Progress;
 use crate::{Error, input};
@@ -40,6 +41,10 @@ pub struct Fit {
 impl Fit {
     pub fn run(self) -> Result {
         let method = Method::named(&self.method)?;
+        if input::canonical(&self.model).ancestors().skip(1).any(Gallery::exists) {
+            let cause = "is inside a gallery, whose files belong together; choose another name";
+            return Err(Error::file(&self.model, cause).into());
+        }
         OutputFile::claim_if(&self.model, || Model::load(&self.model).is_ok())?;
         let session = Session::start(&self.compute)?;
         let listing = input::list(&self.inputs, &self.folders.options())?;

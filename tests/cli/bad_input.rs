@@ -67,6 +67,7 @@ fn a_folder_of_other_things_is_never_taken_over() {
     for arguments in ["status notes", "rebuild notes", "remove notes scans"] {
         lab.run(arguments).exits(1).says("not a gallery");
     }
+    lab.run("fit gallery/generation-1/model.safetensors scans").exits(1).says("inside a gallery");
     lab.run("index new notes").exits(1).says("found no scans in notes");
     assert!(lab.files("") == before && !lab.path("new").exists());
 }

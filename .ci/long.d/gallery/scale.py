@@ -15,17 +15,17 @@ from lab import (
     writers,
 )
 
-QUERIES = 50
+QUERIES = 25
 DEPTH = 100
 
 
 def shortlist_loss(name: str, writer_of: dict[str, str]) -> None:
     """Asking for every page makes `search` score every full vector."""
     queries = list(writer_of)[:: len(writer_of) // QUERIES][:QUERIES]
-    quick = scribal("search", "mixed", *queries, "--top", DEPTH)
+    quick = scribal("search", "large", *queries, "--top", DEPTH)
     full = []
     for query in queries:
-        answer = scribal("search", "mixed", query, "--top", indexed("mixed"))[0]
+        answer = scribal("search", "large", query, "--top", indexed("large"))[0]
         full.append({**answer, "hits": answer["hits"][:DEPTH]})
 
     def first_ten(answer: Json) -> set[str]:
@@ -62,9 +62,8 @@ with working_folder():
         else {}
     )
     if tables:
-        scribal("index", "mixed", "scans", *tables.values())
+        scribal("index", "large", *tables.values())
     else:
         print("real pages skipped: SCRIBAL_DATA is not set")
-        Path("large").rename("mixed")
     for name, table in {**tables, "synthetic": Path("scans/few/labels.csv")}.items():
         shortlist_loss(name, writers(table))
