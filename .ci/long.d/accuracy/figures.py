@@ -143,7 +143,7 @@ def on_white(image: Image.Image) -> Image.Image:
 
 
 def skewed(image: Image.Image) -> Image.Image:
-    return image.rotate(5, Image.Resampling.BICUBIC, fillcolor=int(np.median(image)))
+    return image.rotate(5, Image.Resampling.BICUBIC, fillcolor=int(np.median(np.asarray(image))))
 
 
 def queries() -> None:
