@@ -46,7 +46,8 @@ pub fn evaluate(
     options: &Options,
     run: &Run,
 ) -> Result<Vec<Report>> {
-    let entries = selection::filtered(input::read_table(table)?, &options.filters).at(table)?;
+    let rows = selection::filtered(input::read_table(table)?, &options.filters).at(table)?;
+    let (pages, entries) = (rows.len(), selection::distinct(rows).at(table)?);
     if entries.iter().all(|entry| entry.writer.is_none()) {
         return Err(Error::file(
             table,
@@ -66,6 +67,7 @@ pub fn evaluate(
     let encoder = Encoder::new(&entries, methods, trials.len(), options, run)?;
     let evaluation = Evaluation {
         table,
+        pages,
         entries: &entries,
         trials,
         encoder,
@@ -82,6 +84,8 @@ pub fn evaluate(
 
 struct Evaluation<'a> {
     table: &'a Path,
+    /// The rows of the table, repeats included.
+    pages: usize,
     entries: &'a [Entry],
     trials: Vec<Trial>,
     encoder: Encoder<'a>,
@@ -131,7 +135,7 @@ impl Evaluation<'_> {
         Ok(Report::new(report::Outline {
             method: method.name(),
             device: self.device.name(),
-            pages: self.entries.len(),
+            pages: self.pages,
             ranks_pages: self.trials[0].tested.is_none(),
             lost: lost.into_values().collect(),
             queries: ranks.into_values().collect(),

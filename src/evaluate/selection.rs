@@ -1,5 +1,7 @@
 //! Which rows of a table are used, and which of them are enrolled and tested.
 
+use std::collections::HashMap;
+
 use crate::Result;
 use crate::filter::{Filter, Sieve};
 use crate::input::{Entry, Split};
@@ -14,6 +16,27 @@ pub(super) fn filtered(mut entries: Vec<Entry>, filters: &[Filter]) -> Result<Ve
         sieve.admits(&cells)
     });
     sieve.finish().map(|()| entries)
+}
+
+/// The rows without their repeats, in which a page would find itself. The error is the cause alone.
+pub(super) fn distinct(entries: Vec<Entry>) -> Result<Vec<Entry>, String> {
+    let mut firsts = HashMap::new();
+    let mut kept: Vec<Entry> = Vec::new();
+    for entry in entries {
+        match kept.get(*firsts.entry(entry.source.clone()).or_insert(kept.len())) {
+            None => kept.push(entry),
+            Some(first) if first.writer != entry.writer => {
+                return Err(format!("{} is given two writers", entry.source));
+            }
+            Some(first)
+                if (first.split == Some(Split::Test)) != (entry.split == Some(Split::Test)) =>
+            {
+                return Err(format!("{} is both a train and a test page", entry.source));
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(kept)
 }
 
 /// One fit and its queries, by the rows of the table.
@@ -87,6 +110,17 @@ mod tests {
         assert!(kept(&["script=greek"]).unwrap_err().ends_with(r#"it holds "Greek", "Latin""#));
         assert!(kept(&["hand=a"]).unwrap_err().ends_with(r#"there are "script", "writer""#));
         assert!(kept(&["script=Greek", "writer=d"]).unwrap_err().contains("at once"));
+    }
+
+    #[test]
+    fn a_repeated_row_counts_once_unless_it_disagrees() {
+        let entries = table(&[("a", ""), ("b", "")]);
+        let with = |repeat: Entry| distinct([&entries[..], &[repeat]].concat());
+        assert_eq!(with(entries[0].clone()).unwrap(), entries);
+        let disputed = Entry { writer: Some("b".into()), ..entries[0].clone() };
+        assert!(with(disputed).unwrap_err().contains("two writers"));
+        let tested = Entry { split: Some(Split::Test), ..entries[1].clone() };
+        assert!(with(tested).unwrap_err().contains("both a train and a test page"));
     }
 
     #[test]

@@ -106,7 +106,7 @@ pub struct Listing {
 ///
 /// Entries come in the order given, a folder's in the order of their paths. A file in a folder
 /// counts if it has the signature or the extension of an image or a PDF; a file named outright
-/// always does. Only a malformed table is an error of the whole listing.
+/// always does. Only a malformed table, or a writer pattern that matches nothing, is an error of the whole listing.
 pub fn list(inputs: &[PathBuf], options: &ListOptions) -> Result<Listing> {
     let mut lister = Lister::new(options);
     let mut walker = Walker::new(&options.excluded);
@@ -121,6 +121,16 @@ pub fn list(inputs: &[PathBuf], options: &ListOptions) -> Result<Listing> {
                 Err(error) => lister.listing.failures.push(error),
             }
         }
+    }
+    // A mistyped pattern would otherwise withdraw every label of a gallery.
+    if let WriterRule::Pattern(pattern) = &options.writers
+        && let Some(entry) = lister.listing.entries.first()
+        && lister.by_rule.is_empty()
+    {
+        return Err(Error::Invalid(format!(
+            "the writer pattern `{pattern}` matches no file's name, such as that of {}",
+            entry.source
+        )));
     }
     Ok(lister.finish())
 }

@@ -69,7 +69,8 @@ impl Extractions {
             .take(method.sample())
             .collect();
         if sample.is_empty() {
-            return Err(FitError::NoWriting(Vec::new()).into());
+            let lost = |&index: &usize| Some((index, self.pages[index].as_ref().err()?.clone()));
+            return Err(FitError::NoWriting(indices.iter().filter_map(lost).collect()).into());
         }
         Model::with_normalisers(method, Learned::nothing(method), &sample, run.device)
     }

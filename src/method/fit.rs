@@ -51,7 +51,13 @@ impl From<FitError> for Error {
     fn from(error: FitError) -> Self {
         match error {
             FitError::Other(error) => error,
-            FitError::NoWriting(_) => Self::Invalid(error.to_string()),
+            FitError::NoWriting(ref outcomes) => {
+                let example = outcomes.iter().find_map(|(_, outcome)| match outcome {
+                    Outcome::Failed(cause) => Some(format!(" ({cause})")),
+                    Outcome::Encoded(_) | Outcome::Blank => None,
+                });
+                Self::Invalid(format!("{error}{}", example.unwrap_or_default()))
+            }
         }
     }
 }

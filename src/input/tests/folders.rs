@@ -67,6 +67,10 @@ fn writers_come_from_a_table_or_else_from_the_path() {
     assert_eq!(writers(&[""], WriterRule::Folder), ["anna", "berta"]);
     assert_eq!(writers(&[""], WriterRule::pattern(r"^(\d+)_").unwrap()), ["007", ""]);
     assert_eq!(writers(&[""], WriterRule::pattern(r"^\w").unwrap()), ["0", "x"]);
+    let mistyped =
+        ListOptions { writers: WriterRule::pattern("zzz").unwrap(), ..Default::default() };
+    let refusal = list(&["fixtures/pages".into()], &mistyped).unwrap_err();
+    assert!(refusal.to_string().contains("matches no file's name"));
     assert_eq!(writers(&["", "labels.csv"], WriterRule::None), ["", "clara"]);
     assert_eq!(writers(&["", "labels.csv"], WriterRule::Folder), ["anna", "clara"]);
     assert_eq!(writers(&["labels.csv", ""], WriterRule::Folder), ["clara", "anna"]);
