@@ -17,7 +17,7 @@ use crate::gallery::{Comparison, Probe};
 use crate::input::Area;
 use crate::matching::Verdict;
 
-const KEYS: &str = "a,a_page,a_region,b,b_page,b_region,score,same_hand,strength,reason";
+const KEYS: &str = "a,a_page,a_region,b,b_page,b_region,score,similarity,same_hand,strength,reason";
 
 /// Say whether two pages are by one hand
 ///
@@ -60,6 +60,7 @@ struct Line {
     b_page: u32,
     b_region: Option<String>,
     score: Option<f32>,
+    similarity: Option<f32>,
     same_hand: Option<bool>,
     #[serde(flatten)]
     grounds: Grounds,
@@ -100,13 +101,14 @@ fn print(pair: &Comparison, list: &mut List) -> Result<()> {
         b: b.path,
         b_page: b.page,
         b_region: b.region,
-        score: pair.similarity,
+        score: pair.score,
+        similarity: pair.similarity,
         same_hand: pair.verdict.ok().map(Verdict::is_same_hand),
         grounds: pair.verdict.into(),
     };
     list.row(&line, || {
         let ([a, b], verdict) = (sources.map(short), worded(pair.verdict, "one hand", "two hands"));
-        let score = pair.similarity.map(|score| format!(", score {}", rounded(score)));
+        let score = pair.score.map(|score| format!(", score {}", rounded(score)));
         format!("{a} and {b}: {verdict}{}", score.unwrap_or_default())
     })
 }

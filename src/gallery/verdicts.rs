@@ -7,12 +7,12 @@ use rayon::prelude::*;
 
 use super::{Gallery, Match, Page, Probe};
 use crate::input::{Reader, Source};
-use crate::matching::{self, Calibration, Candidate, RIVALS, Standing, Verdict, Withheld};
+use crate::matching::{self, Backed, Calibration, Candidate, Query, RIVALS, Verdict, Withheld};
 use crate::method::Run;
 use crate::{Error, Result};
 
 /// The pages of the first list that [`Gallery::compare`] scores at a time make about this many pairs.
-const PAIRS_AT_ONCE: usize = 1 << 20;
+const PAIRS_AT_ONCE: usize = 1 << 18;
 
 /// Whether two pages are by one hand.
 #[derive(Debug, Clone)]
@@ -21,6 +21,8 @@ pub struct Comparison<'a> {
     pub pages: [&'a Probe; 2],
     /// Their plain [similarity](matching::similarities), unless one has no writing.
     pub similarity: Option<f32>,
+    /// The same, but averaged with that of the gallery's pages that [back](Calibration::backed) them.
+    pub score: Option<f32>,
     /// What that means in this gallery.
     pub verdict: Result<Verdict, Withheld>,
 }
@@ -65,24 +67,25 @@ impl Gallery {
         mut then: impl FnMut(Comparison<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (model, calibration) = (self.model()?, self.calibration(run)?);
-        let of_b = standings(&calibration, b)?;
-        let (rows_of_b, vectors_of_b) = vectors(b);
-        for a in a.chunks((PAIRS_AT_ONCE / b.len().max(1)).clamp(1, 1024)) {
-            let (rows_of_a, vectors_of_a) = vectors(a);
-            let similarities =
-                matching::similarities(model, run.device, &vectors_of_a, &vectors_of_b)?;
-            for ((first, row), of_first) in a.iter().zip(rows_of_a).zip(standings(&calibration, a)?)
-            {
-                for ((second, column), &of_second) in b.iter().zip(&rows_of_b).zip(&of_b) {
-                    let similarity = row.zip(*column).map(|place| similarities[place]);
-                    let verdict = similarity.ok_or(Withheld::NoWriting).and_then(|similarity| {
-                        let (first, second) = (of_first?, of_second?);
-                        Ok(calibration
-                            .as_ref()
-                            .map_err(|why| *why)?
-                            .same_hand(first, second, similarity))
+        let calibration = calibration.as_ref().map_err(|why| *why);
+        let b = Side::of(b, calibration)?;
+        for a in a.chunks((PAIRS_AT_ONCE / b.pages.len().max(1)).clamp(1, 1024)) {
+            if run.progress.should_stop() {
+                return Err(Error::Interrupted.into());
+            }
+            let a = Side::of(a, calibration)?;
+            let plain = matching::similarities(model, run.device, &a.vectors, &b.vectors)?;
+            let judged = calibration.ok().map(|it| it.compare(&a.backed, &b.backed)).transpose()?;
+            for &(first, row, of_first) in &a.pages {
+                for &(second, column, of_second) in &b.pages {
+                    let similarity = row.zip(column).map(|place| plain[place]);
+                    let judged =
+                        row.zip(column).zip(judged.as_ref()).map(|(place, all)| all[place]);
+                    let verdict = of_first.and(of_second).and(calibration).and_then(|_| {
+                        judged.map(|(_, verdict)| verdict).ok_or(Withheld::NoWriting)
                     });
-                    then(Comparison { pages: [first, second], similarity, verdict })?;
+                    let score = judged.map(|(score, _)| score).or(similarity);
+                    then(Comparison { pages: [first, second], similarity, score, verdict })?;
                 }
             }
         }
@@ -113,9 +116,13 @@ impl Gallery {
             matching::identify(model, run.device, records, &writers, &asked, top.max(1 + RIVALS))?
                 .into_iter();
         let calibration = self.calibration(run)?;
-        let standings = standings(&calibration, &probes)?;
+        let calibration = calibration.as_ref().map_err(|why| *why);
+        let standings = calibration.ok().map(|it| it.standings(&asked)).transpose()?;
+        let mut standings = standings.into_iter().flatten();
+        let enough = enough_writing(&probes)?;
 
-        let identify = |(query, standing): (Probe, Result<Standing, Withheld>)| {
+        let identify = |(query, enough): (Probe, Result<(), Withheld>)| {
+            let standing = query.as_query().and_then(|_| standings.next());
             let mut candidates = Vec::new();
             if let Some(asked) = query.as_query() {
                 for candidate in ranked.next().unwrap_or_default() {
@@ -127,13 +134,13 @@ impl Gallery {
                 }
             }
             let similarities: Vec<f32> = candidates.iter().map(|(_, page)| page.score).collect();
-            let verdict = standing.and_then(|standing| {
-                Ok(calibration.as_ref().map_err(|why| *why)?.same_writer(standing, &similarities))
+            let verdict = enough.and(calibration).and_then(|calibration| {
+                Ok(calibration.same_writer(standing.ok_or(Withheld::NoWriting)?, &similarities))
             });
             candidates.truncate(top);
             Ok(Identification { query, candidates, verdict })
         };
-        probes.into_iter().zip(standings).map(identify).collect()
+        probes.into_iter().zip(enough).map(identify).collect()
     }
 
     /// Groups the indexed pages into hands. Labels play no part.
@@ -168,38 +175,38 @@ impl Gallery {
     }
 }
 
-/// How each page stands against the gallery, or why it gets no verdict.
-fn standings(
-    calibration: &Result<Calibration, Withheld>,
-    probes: &[Probe],
-) -> Result<Vec<Result<Standing, Withheld>>> {
-    let asked: Vec<_> = probes.iter().filter_map(Probe::as_query).collect();
-    let mut standings = match calibration {
-        Ok(calibration) => calibration.standings(&asked)?.into_iter().map(Ok).collect(),
-        Err(why) => vec![Err(*why); asked.len()],
-    }
-    .into_iter();
-    // A record does not say how much writing it was made from.
-    let reader = Reader::default();
-    let is_enough = |probe: &Probe| reader.with_page(&probe.source, matching::has_enough_writing);
-    let enough: Vec<_> =
-        probes.par_iter().map(|probe| probe.as_query().map(|_| is_enough(probe))).collect();
-    let standing = |enough: Option<Result<bool>>| {
-        Ok(match enough.transpose()?.and_then(|enough| Some((enough, standings.next()?))) {
-            Some((true, standing)) => standing,
-            Some((false, _)) => Err(Withheld::LittleWriting),
-            None => Err(Withheld::NoWriting),
-        })
-    };
-    enough.into_iter().map(standing).collect()
+/// The pages on one side of a comparison.
+struct Side<'a, 'c> {
+    /// Each page, its place in the other lists if it has a record, and whether it has writing enough.
+    pages: Vec<(&'a Probe, Option<usize>, Result<(), Withheld>)>,
+    vectors: Vec<&'c [u8]>,
+    /// Empty without a calibration.
+    backed: Vec<Backed<'c>>,
 }
 
-/// The vectors of the pages that have one, and each page's place among them.
-fn vectors(probes: &[Probe]) -> (Vec<Option<usize>>, Vec<&[u8]>) {
-    let mut vectors = Vec::new();
-    let places = probes.iter().map(|probe| {
-        vectors.push(&probe.as_query()?.record.vector[..]);
-        Some(vectors.len() - 1)
-    });
-    (places.collect(), vectors)
+impl<'a: 'c, 'c> Side<'a, 'c> {
+    fn of(probes: &'a [Probe], calibration: Result<&Calibration<'c>, Withheld>) -> Result<Self> {
+        let asked: Vec<Query> = probes.iter().filter_map(Probe::as_query).collect();
+        let mut places = 0..;
+        let page = |(probe, enough): (&'a Probe, _)| {
+            (probe, probe.as_query().and_then(|_| places.next()), enough)
+        };
+        Ok(Self {
+            pages: probes.iter().zip(enough_writing(probes)?).map(page).collect(),
+            vectors: asked.iter().map(|query| &query.record.vector[..]).collect(),
+            backed: calibration.map_or(Ok(Vec::new()), |it| it.backed(&asked))?,
+        })
+    }
+}
+
+/// Whether each page has writing enough for a verdict. A record does not say, so the scans are read.
+fn enough_writing(probes: &[Probe]) -> Result<Vec<Result<(), Withheld>>> {
+    let reader = Reader::default();
+    let enough = |probe: &Probe| match probe.as_query() {
+        None => Ok(Err(Withheld::NoWriting)),
+        Some(_) => reader.with_page(&probe.source, |grey| {
+            matching::has_enough_writing(grey).then_some(()).ok_or(Withheld::LittleWriting)
+        }),
+    };
+    probes.par_iter().map(enough).collect()
 }

@@ -3,6 +3,7 @@
 mod calibration;
 mod classify;
 mod cluster;
+mod compare;
 mod direction;
 mod identify;
 mod pooled;
@@ -14,6 +15,7 @@ mod values;
 mod verdict;
 
 pub use calibration::Calibration;
+pub use compare::Backed;
 pub use identify::{Candidate, identify};
 pub(crate) use records::Narrowed;
 pub use records::{InMemory, Records};

@@ -1,4 +1,4 @@
-//! Verdicts: whether two pages are by one hand, and whether a page is by the writer who ranks first.
+//! What a verdict is, when it is withheld, and whether a page is by the writer who ranks first.
 
 use std::fmt;
 
@@ -13,8 +13,6 @@ use crate::compute::Device;
 use crate::method::{Layout, Model};
 use crate::page::Page;
 
-/// The strength from which two pages count as one hand's. Both kinds of error are about equally rare there.
-const SAME_HAND: f32 = 2.5;
 /// The lead over the next writers from which the first is named.
 const KNOWN_WRITER: f32 = 2.7;
 /// The writers that the first is set against.
@@ -89,6 +87,18 @@ pub struct Standing {
     widening: f32,
 }
 
+impl Standing {
+    /// That of a page in the gallery.
+    pub(super) fn inside(baseline: Baseline) -> Self {
+        Self { baseline, widening: 1.0 }
+    }
+
+    /// The strength of an [evened](Calibration::evened) score between this page and another.
+    pub(super) fn strength(self, other: Self, score: f32) -> f32 {
+        self.baseline.strength(other.baseline, score) / (self.widening * other.widening)
+    }
+}
+
 impl Calibration<'_> {
     /// How each page stands against the gallery.
     pub fn standings(&self, pages: &[Query]) -> Result<Vec<Standing>> {
@@ -103,12 +113,6 @@ impl Calibration<'_> {
             widening: if page.own_row.is_some() { 1.0 } else { 1.0 + outsider },
         };
         Ok(self.baselines(&vectors_of(pages))?.into_iter().zip(pages).map(standing).collect())
-    }
-
-    /// Whether two pages with this [similarity](super::similarities) are by one hand.
-    pub fn same_hand(&self, a: Standing, b: Standing, similarity: f32) -> Verdict {
-        let strength = a.baseline.strength(b.baseline, self.evened(similarity));
-        Verdict { strength: strength / (a.widening * b.widening), threshold: SAME_HAND }
     }
 
     /// Whether a page is by the first of some writers, given its similarity to the [`nearest`] page of each.

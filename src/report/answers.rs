@@ -56,7 +56,7 @@ impl Report {
         self.add(Section {
             heading: format!("{} and {}", section.heading, file_name(&b.source.path)),
             finding: Some(Finding::of(pair.verdict, "Likely one hand", "Likely two hands")),
-            cards: vec![Card { score: pair.similarity.map(rounded), ..card }],
+            cards: vec![Card { score: pair.score.map(rounded), ..card }],
             size: Size::Large,
             has_strokes: self.sections.len() < MOST_WITH_STROKES,
             ..section

@@ -5,7 +5,7 @@ use image::codecs::jpeg::JpegEncoder;
 use image::{GenericImageView, GrayImage};
 use ndarray::{Array2, s};
 
-use crate::page::{Bitmap, Page, Prepare, resize};
+use crate::page::{Bitmap, Page, Prepare, Tones, resize};
 
 /// The size of writing in a crop, over its size on the cleaned page.
 const ZOOM: f32 = 0.6;
@@ -30,8 +30,8 @@ impl Size {
     fn pixels(self) -> [[u32; 2]; 2] {
         match self {
             Self::Small => [[80, 130], [280, 130]],
-            Self::Medium => [[130, 180], [520, 180]],
-            Self::Large => [[130, 200], [520, 400]],
+            Self::Medium => [[130, 180], [480, 180]],
+            Self::Large => [[130, 200], [480, 400]],
         }
     }
 
@@ -121,7 +121,7 @@ impl Facsimile {
         let part = self.grey.view(left, top, width, height).to_image();
         let share = |pixels: u32, axis: usize| 100.0 * pixels as f32 / sides[axis] as f32;
         Crop {
-            picture: Picture::of(&resize::scaled(&part, zoom * self.scale)),
+            picture: Picture::of(&lightened(resize::scaled(&part, zoom * self.scale))),
             place: [share(left, 0), share(top, 1), share(width, 0), share(height, 1)],
         }
     }
@@ -143,6 +143,14 @@ impl Facsimile {
         let (y, x) = corners.max_by_key(ink).unwrap_or_default();
         [2 * x + across, 2 * y + down].map(|halves| halves as u32 * CELL / 2)
     }
+}
+
+/// Brings dark paper up to one tone, which keeps the ink's shades and makes it easier to read.
+fn lightened(mut image: GrayImage) -> GrayImage {
+    const PAPER: f32 = 230.0;
+    let gain = (PAPER / f32::from(Tones::of(&image, 1).quantile(0.85).max(1))).max(1.0);
+    image.iter_mut().for_each(|pixel| *pixel = (gain * f32::from(*pixel)) as u8);
+    image
 }
 
 #[cfg(test)]

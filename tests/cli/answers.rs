@@ -105,7 +105,7 @@ fn exported_rows_are_the_listed_pages_and_their_products_are_the_scores() {
     let pairs = lab.ok("compare gallery out/pages.csv out/pages.csv --json").lines();
     assert_eq!(pairs.len(), products.len());
     for (pair, &product) in pairs.iter().zip(&products) {
-        assert!((pair["score"].as_f64().unwrap() - f64::from(product)).abs() < 1e-4, "{pair}");
+        assert!((pair["similarity"].as_f64().unwrap() - f64::from(product)).abs() < 1e-4, "{pair}");
     }
 
     lab.write("mine/pages.csv", "path,writer\nletter.jpg,Anna\n");

@@ -19,7 +19,7 @@ pub struct Threshold {
 
 impl Threshold {
     /// What any two groups need, and what is added for a single pair, whose strength has not been averaged.
-    const GROUPS: f32 = 3.3;
+    const GROUPS: f32 = 3.4;
     const PAIR: f32 = 1.2;
     /// The gallery for which those hold.
     const PAGES: f32 = 300.0;
@@ -42,8 +42,8 @@ impl Threshold {
 /// A proposal to join the groups of two pages.
 #[derive(Debug, Clone, Copy)]
 pub struct Link {
-    strength: f32,
-    pages: [usize; 2],
+    pub strength: f32,
+    pub pages: [usize; 2],
     /// The [`Group::stamp`]s that the strength was measured on.
     stamps: [usize; 2],
 }
@@ -82,6 +82,8 @@ struct Group {
     delegates: Vec<usize>,
     /// Names this set of delegates.
     stamp: usize,
+    /// What it takes to join it, if that is more than the threshold.
+    floor: f32,
 }
 
 /// Pages, numbered from 0, in disjoint groups.
@@ -94,9 +96,11 @@ pub struct Groups {
 }
 
 impl Groups {
-    /// Every page alone.
-    pub fn new(pages: usize, threshold: Threshold) -> Self {
-        let groups = (0..pages).map(|page| Group { delegates: vec![page], stamp: page }).collect();
+    /// Every page alone, each with the least strength at which it may be joined.
+    pub fn new(floors: Vec<f32>, threshold: Threshold) -> Self {
+        let pages = floors.len();
+        let alone = |(page, floor)| Group { delegates: vec![page], stamp: page, floor };
+        let groups = floors.into_iter().enumerate().map(alone).collect();
         Self { parents: (0..pages).collect(), groups, next_stamp: pages, threshold }
     }
 
@@ -115,6 +119,7 @@ impl Groups {
             let [first, second] = pages.map(|root| &self.groups[root]);
             let stamps = [first.stamp, second.stamp];
             let needed = self.threshold.over(first.delegates.len() * second.delegates.len());
+            let needed = needed.max(first.floor).max(second.floor);
             match (a != b, stamps == link.stamps) {
                 (true, true) if link.strength >= needed => {
                     self.merge(pages);
@@ -156,12 +161,14 @@ impl Groups {
 
     fn merge(&mut self, [kept, gone]: [usize; 2]) {
         self.parents[gone] = kept;
+        let floor = self.groups[kept].floor.max(self.groups[gone].floor);
+        self.groups[kept].floor = floor;
         let mut delegates = std::mem::take(&mut self.groups[gone].delegates);
         delegates.extend(&self.groups[kept].delegates);
         delegates.sort_unstable();
         delegates.truncate(DELEGATES);
         if delegates != self.groups[kept].delegates {
-            self.groups[kept] = Group { delegates, stamp: self.next_stamp };
+            self.groups[kept] = Group { delegates, stamp: self.next_stamp, floor };
             self.next_stamp += 1;
         }
     }
@@ -181,7 +188,7 @@ mod tests {
             });
             Ok(between.map(|link| link.2).sum::<f32>() / (a.len() * b.len()) as f32)
         };
-        let mut groups = Groups::new(pages, Threshold::among(300));
+        let mut groups = Groups::new(vec![0.0; pages], Threshold::among(300));
         groups
             .join(strengths.iter().map(|&(a, b, it)| Link::new(a, b, it)).collect(), mean)
             .unwrap();
@@ -204,6 +211,13 @@ mod tests {
     }
 
     #[test]
+    fn a_floor_holds_back_a_link_that_passes_the_threshold() {
+        let mut groups = Groups::new(vec![10.0, 10.0, 0.0], Threshold::among(300));
+        groups.join(vec![Link::new(0, 1, 11.0), Link::new(1, 2, 9.0)], |_, _| Ok(9.0)).unwrap();
+        assert_eq!(groups.members(), [vec![0, 1], vec![2]]);
+    }
+
+    #[test]
     fn a_large_hand_is_measured_only_a_few_times_a_page() {
         let (pages, measures) = (5000, Cell::new(0));
         let links = (0..pages).flat_map(|page| {
@@ -213,7 +227,7 @@ mod tests {
             measures.set(measures.get() + 1);
             Ok(8.0)
         };
-        let mut groups = Groups::new(pages, Threshold::among(pages));
+        let mut groups = Groups::new(vec![0.0; pages], Threshold::among(pages));
         groups.join(links.collect(), mean).unwrap();
         assert_eq!(groups.members().len(), 1);
         assert!(measures.get() < 20 * pages, "{}", measures.get());

@@ -3,6 +3,7 @@
 //! Average linkage on [strengths](super::calibration), which stops where the evidence does. Only groups that the
 //! neighbour graph links are ever compared, so memory grows with the pages and not with their pairs.
 
+mod family;
 mod graph;
 mod linkage;
 
@@ -52,19 +53,27 @@ impl Calibration<'_> {
         let mean = |a: &[usize], b: &[usize]| {
             Ok(pages.strengths(&cpu, a, b)?.mean().expect("a group has pages"))
         };
-        let mut groups = Groups::new(pages.rows.len(), threshold);
         let all: Vec<usize> = (0..pages.rows.len()).collect();
-        let mut links = graph.links(&all, &all)?;
-        while groups.join(links, mean)? {
-            // A large group's pages have only each other for neighbours, so it looks further through one page of each group.
-            let members = groups.members();
-            let firsts = |least: usize| {
-                let large = members.iter().filter(|group| group.len() >= least);
-                large.map(|group| group[0]).collect::<Vec<_>>()
-            };
-            links = graph.links(&firsts(NEIGHBOURS / 2), &firsts(1))?;
+        let nearest = graph.links(&all, &all)?;
+        let grouped = |floors: Vec<f32>| -> Result<Vec<Vec<usize>>> {
+            let (mut groups, mut links) = (Groups::new(floors, threshold), nearest.clone());
+            while groups.join(links, mean)? {
+                // A large group's pages have only each other for neighbours, so it looks further through one page of each group.
+                let members = groups.members();
+                let firsts = |least: usize| {
+                    let large = members.iter().filter(|group| group.len() >= least);
+                    large.map(|group| group[0]).collect::<Vec<_>>()
+                };
+                links = graph.links(&firsts(NEIGHBOURS / 2), &firsts(1))?;
+            }
+            Ok(groups.members())
+        };
+        let mut groups = grouped(vec![0.0; all.len()])?;
+        let floors = family::floors(&pages, &groups, &nearest, &cpu)?;
+        if floors.iter().any(|&floor| floor > 0.0) {
+            groups = grouped(floors)?;
         }
-        let hands = groups.members().into_iter().filter(|group| group.len() > 1);
+        let hands = groups.into_iter().filter(|group| group.len() > 1);
         Ok(hands.map(|group| group.into_iter().map(|page| pages.rows[page]).collect()).collect())
     }
 }
