@@ -121,13 +121,17 @@ impl Baseline {
     /// Fits a normal curve to the lowest scores, and takes in higher ones for as long as they fall under it. The page's
     /// own hand, which may be much of the cohort, stays outside.
     fn of(mut scores: Vec<f32>) -> Self {
-        /// The share of the scores to begin with, and their least number.
-        const START: (f32, usize) = (0.3, 12);
+        /// It begins with the scores up to this share of the way to the top, and at least with this share and number of them.
+        const WAY_UP: f32 = 0.6;
+        const LEAST: (f32, usize) = (0.3, 12);
         /// How many spreads above the middle a score still counts as another hand's.
         const REACH: f32 = 3.5;
 
         scores.sort_unstable_by(f32::total_cmp);
-        let mut taken = ((START.0 * scores.len() as f32) as usize).max(START.1).min(scores.len());
+        // The very highest may be another scan of the page.
+        let (low, top) = (scores[scores.len() / 20], scores[scores.len().saturating_sub(2)]);
+        let least = ((LEAST.0 * scores.len() as f32) as usize).max(LEAST.1).min(scores.len());
+        let mut taken = scores.partition_point(|&it| it < low + WAY_UP * (top - low)).max(least);
         loop {
             let fitted = Self::fitted(&scores[..taken]);
             let under =
@@ -177,6 +181,13 @@ mod tests {
                 Baseline::of([scores(0.1, 400), scores(0.4, own)].concat());
             assert!((middle - 0.1).abs() < 0.005 && (spread - 0.02).abs() < 0.003, "{own} own");
         }
+    }
+
+    #[test]
+    fn like_hands_count_as_other_hands_if_the_pages_own_is_far_above_them() {
+        let baseline = Baseline::of([scores(-0.05, 30), scores(0.15, 6), scores(0.45, 2)].concat());
+        let strength = |score| baseline.strength(baseline, score);
+        assert!(strength(0.15) < 2.0 && strength(0.45) > 4.0, "{baseline:?}");
     }
 
     #[test]

@@ -62,7 +62,7 @@ onload = () => document.querySelector("pre").textContent = btoa(JSON.stringify(
     rescaled: [...page.querySelectorAll(".crop img")].filter(it => it.width != it.naturalWidth).length,
     overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
     foreign: page.querySelectorAll("script, u, [href], [src]:not([src^='data:'])").length,
-    literal: page.body.textContent.includes("<script>alert(1)</script>"),
+    literal: page.body.textContent.includes("<script>alert(1)<\/script>"),
     strokes: page.querySelectorAll(".strokes li").length,
     curves: page.querySelectorAll("polyline").length,
   }))))
