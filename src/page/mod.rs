@@ -44,8 +44,9 @@ pub enum Prepare {
 
 /// A scan with more pixels is halved before its ink is looked for, and no cleaned page has more.
 const MOST_PIXELS: usize = 32 << 20;
-/// A scan with wider strokes is halved too: the paper could not be told from their middles.
-const WIDEST_STROKE: f32 = 26.0;
+/// A scan with wider strokes is halved too. Their middles may have been taken for paper, which makes them seem
+/// half as wide as they are. A blurred scan may have twice this, since restoring it needs every pixel.
+const WIDEST_STROKE: f32 = 14.0;
 
 /// A scan with writing on it.
 #[derive(Debug)]
@@ -75,7 +76,7 @@ impl Page {
             if image.len() <= MOST_PIXELS {
                 let own = tidied.as_ref().and_then(Coarse::of);
                 let ink = Ink::find(own.as_ref().unwrap_or(&coarse).flatten(image))?;
-                if ink.stroke_width <= WIDEST_STROKE {
+                if ink.stroke_width <= WIDEST_STROKE * if ink.is_soft() { 2.0 } else { 1.0 } {
                     break ink;
                 }
             }
@@ -96,6 +97,11 @@ impl Page {
             Prepare::Grey => self.grey.clone(),
             Prepare::Otsu => filters::threshold(self.grey.clone(), Tones::of(&self.grey, 1).otsu()),
             Prepare::Clean => self.writing().cleaned(),
+            Prepare::Flat if self.reduction < 1.0 && self.grey.len() <= MOST_PIXELS => {
+                let filtered = specks::removed(&self.grey);
+                let scan = filtered.as_ref().unwrap_or(&self.grey);
+                Coarse::of(scan).expect("it has writing").flatten(scan)
+            }
             Prepare::Flat => GrayImage::clone(&self.ink.flat),
         }
     }
