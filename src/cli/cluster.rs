@@ -7,6 +7,7 @@ use super::Result;
 use super::output::Labelled;
 use super::queries::{Asking, Subject};
 use super::text::short;
+use crate::matching::ENOUGH_PAGES;
 use crate::progress::Progress;
 
 const KEYS: &str = "path,page,region,cluster,writer";
@@ -39,6 +40,14 @@ impl Cluster {
             Some(why) => format!("no page was grouped: {why}"),
             None => format!("hands: {}; pages alone: {}", hands.groups.len(), hands.alone.len()),
         });
+        let pages = hands.groups.iter().flatten().count() + hands.alone.len();
+        if hands.withheld.is_none() && pages < ENOUGH_PAGES {
+            let caution = "one hand may come out as several, or its pages as alone";
+            inquiry
+                .session
+                .console
+                .note(&format!("among fewer than {ENOUGH_PAGES} pages, {caution}"));
+        }
         if let Some(report) = &mut answers.report {
             report.add_hands(&hands);
         }

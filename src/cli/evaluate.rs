@@ -15,10 +15,11 @@ use super::{Done, Result};
 use crate::compute::distances::{Fusion, Metric};
 use crate::evaluate::{Options, Report, evaluate};
 use crate::filter::Filter;
+use crate::input::canonical;
 use crate::method::Method;
 use crate::page::degrade::Degradation;
 use crate::progress::Progress;
-use crate::report;
+use crate::{Error, report};
 
 const KEYS: &str = "method,device,pages,top1,top2,top5,top10,hard2,hard3,hard4,map,seconds,blank";
 const RANKS_HEADER: [&str; 9] =
@@ -84,6 +85,11 @@ impl Evaluate {
             .as_deref()
             .map(|path| OutputFile::claim(path, mark.as_bytes()))
             .transpose()?;
+        if let Some((ranks, report)) = self.ranks.as_ref().zip(self.report.report.as_ref())
+            && canonical(ranks) == canonical(report)
+        {
+            return Err(Error::file(report, "cannot be both --ranks and --report").into());
+        }
         let report_file = self.report.claim()?;
         let options = Options {
             model: self.model,

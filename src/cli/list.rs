@@ -142,7 +142,7 @@ pub struct Joined<A, B> {
 pub struct ReportOption {
     /// Also write the results with pictures, as one HTML file that opens offline
     #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
+    pub report: Option<PathBuf>,
 }
 
 /// Where a report will go.

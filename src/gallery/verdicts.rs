@@ -81,9 +81,10 @@ impl Gallery {
                     let similarity = row.zip(column).map(|place| plain[place]);
                     let judged =
                         row.zip(column).zip(judged.as_ref()).map(|(place, all)| all[place]);
-                    let verdict = of_first.and(of_second).and(calibration).and_then(|_| {
-                        judged.map(|(_, verdict)| verdict).ok_or(Withheld::NoWriting)
-                    });
+                    let verdict = of_first
+                        .and(of_second)
+                        .and(calibration)
+                        .and_then(|_| judged.ok_or(Withheld::NoWriting)?.1);
                     let score = judged.map(|(score, _)| score).or(similarity);
                     then(Comparison { pages: [first, second], similarity, score, verdict })?;
                 }

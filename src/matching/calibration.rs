@@ -19,6 +19,8 @@ use crate::method::{Layout, Model};
 /// A gallery with fewer distinct pages, or whose labels name fewer hands, is not calibrated.
 pub const LEAST_PAGES: usize = 20;
 const LEAST_HANDS: usize = 3;
+/// In a gallery of fewer, a page's own hand raises its baseline, so a low strength is no proof of two hands.
+pub const ENOUGH_PAGES: usize = 80;
 const COHORT: usize = 512;
 /// The cohort is picked from this many pages, of which a labelled writer gives at most a tenth, or a handful.
 const CONSIDERED: usize = 4 * COHORT;
@@ -74,6 +76,12 @@ impl<'a> Calibration<'a> {
         Ok(Ok(Self { model, device, records, cohort }))
     }
 
+    /// How far the cohort is from the least size towards a sufficient one, from 0 to 1.
+    pub(super) fn sufficiency(&self) -> f32 {
+        let beyond = self.cohort.len().saturating_sub(LEAST_PAGES);
+        (beyond as f32 / (ENOUGH_PAGES - LEAST_PAGES) as f32).min(1.0)
+    }
+
     /// The baseline of each vector.
     pub(super) fn baselines(&self, vectors: &[&[u8]]) -> Result<Vec<Baseline>> {
         let mut baselines = Vec::with_capacity(vectors.len());
@@ -121,17 +129,20 @@ impl Baseline {
     /// Fits a normal curve to the lowest scores, and takes in higher ones for as long as they fall under it. The page's
     /// own hand, which may be much of the cohort, stays outside.
     fn of(mut scores: Vec<f32>) -> Self {
-        /// It begins with the scores up to this share of the way to the top, and at least with this share and number of them.
+        /// It begins with the scores up to this share of the way to the top.
         const WAY_UP: f32 = 0.6;
-        const LEAST: (f32, usize) = (0.3, 12);
+        /// So many scores above that are a prolific hand's. Fewer may be those of a few like hands.
+        const PROLIFIC: usize = 12;
         /// How many spreads above the middle a score still counts as another hand's.
         const REACH: f32 = 3.5;
 
         scores.sort_unstable_by(f32::total_cmp);
         // The very highest may be another scan of the page.
         let (low, top) = (scores[scores.len() / 20], scores[scores.len().saturating_sub(2)]);
-        let least = ((LEAST.0 * scores.len() as f32) as usize).max(LEAST.1).min(scores.len());
-        let mut taken = scores.partition_point(|&it| it < low + WAY_UP * (top - low)).max(least);
+        let below = scores.partition_point(|&it| it < low + WAY_UP * (top - low));
+        let least_share = if scores.len() - below >= PROLIFIC { 0.3 } else { 0.9 };
+        let least = ((least_share * scores.len() as f32) as usize).max(PROLIFIC).min(scores.len());
+        let mut taken = below.max(least);
         loop {
             let fitted = Self::fitted(&scores[..taken]);
             let under =

@@ -7,7 +7,7 @@ use ndarray::Array2;
 
 use super::calibration::Calibration;
 use super::verdict::Standing;
-use super::{Query, Verdict, nearest, search, similarities};
+use super::{Query, Verdict, Withheld, nearest, search, similarities};
 use crate::Result;
 
 /// The strength from which two pages count as one hand's.
@@ -15,6 +15,9 @@ const SAME_HAND: f32 = 2.3;
 /// The strength from which a neighbour backs a page, and the hits among which it is looked for.
 const BACKS: f32 = 5.0;
 const HITS: usize = 4;
+
+/// The mean similarity of two sides, and the verdict on it.
+type Judged = (f32, Result<Verdict, Withheld>);
 
 /// A page and the one that backs it; or the page twice, if none does.
 #[derive(Debug, Clone, Copy)]
@@ -45,12 +48,15 @@ impl<'a> Calibration<'a> {
     }
 
     /// For each page of `a` and each of `b`, the mean similarity of the two sides and the verdict on it.
-    pub fn compare(&self, a: &[Backed], b: &[Backed]) -> Result<Array2<(f32, Verdict)>> {
+    ///
+    /// The smaller the gallery, the further below the threshold a strength must lie to count as two hands.
+    pub fn compare(&self, a: &[Backed], b: &[Backed]) -> Result<Array2<Judged>> {
         let [of_a, of_b]: [Vec<_>; 2] = [
             a.iter().flat_map(|side| side.0.map(|(vector, _)| vector)).collect(),
             b.iter().flat_map(|side| side.0.map(|(vector, _)| vector)).collect(),
         ];
         let scores = similarities(self.model, self.device, &of_a, &of_b)?;
+        let unclear = SAME_HAND * self.sufficiency()..SAME_HAND;
         Ok(Array2::from_shape_fn((a.len(), b.len()), |(i, j)| {
             let terms = [(0, 0), (1, 1), (0, 1), (1, 0)].map(|(x, y)| {
                 // A page that is on both sides would only vouch for itself.
@@ -61,7 +67,8 @@ impl<'a> Calibration<'a> {
             // Summed in pairs, so that swapping the sides changes no digit.
             let [score, strength] =
                 [0, 1].map(|k| ((terms[0][k] + terms[1][k]) + (terms[2][k] + terms[3][k])) / 4.0);
-            (score, Verdict { strength, threshold: SAME_HAND })
+            let verdict = Verdict { strength, threshold: SAME_HAND };
+            (score, if unclear.contains(&strength) { Err(Withheld::Unclear) } else { Ok(verdict) })
         }))
     }
 }

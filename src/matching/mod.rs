@@ -14,7 +14,7 @@ mod similarity;
 mod values;
 mod verdict;
 
-pub use calibration::Calibration;
+pub use calibration::{Calibration, ENOUGH_PAGES};
 pub use compare::Backed;
 pub use identify::{Candidate, identify};
 pub(crate) use records::Narrowed;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use image::GrayImage;
 
-use super::calibration::{Baseline, Calibration, LEAST_PAGES};
+use super::calibration::{Baseline, Calibration, ENOUGH_PAGES, LEAST_PAGES};
 use super::records::vectors;
 use super::search::vectors_of;
 use super::{Hit, Query, Records, similarities};
@@ -58,6 +58,8 @@ pub enum Withheld {
     },
     /// The gallery's labels say that it holds only one hand or two.
     FewHands,
+    /// The gallery is small, and the evidence falls short of one hand without showing two.
+    Unclear,
     /// A page has only a word or so.
     LittleWriting,
     /// A page is blank, or could not be read.
@@ -73,6 +75,10 @@ impl fmt::Display for Withheld {
             ),
             Self::FewHands => f.write_str(
                 "the gallery has too few hands to calibrate: add pages by other writers",
+            ),
+            Self::Unclear => write!(
+                f,
+                "unclear in a gallery of fewer than {ENOUGH_PAGES} pages: add pages by other writers"
             ),
             Self::LittleWriting => f.write_str("too little writing"),
             Self::NoWriting => f.write_str("too little writing: the page is blank"),

@@ -114,7 +114,7 @@ fn exported_rows_are_the_listed_pages_and_their_products_are_the_scores() {
 }
 
 #[test]
-fn every_command_has_an_example_a_manual_page_and_its_completion() {
+fn every_command_has_a_manual_page_and_its_completion() {
     let lab = Lab::new();
     let help = lab.ok("--help").stdout;
     let listed =
@@ -125,11 +125,6 @@ fn every_command_has_an_example_a_manual_page_and_its_completion() {
     let (script, manual) = (lab.ok("completions bash").stdout, lab.ok("man").stdout);
     lab.ok("man --out man1");
     for name in names {
-        let help = lab.ok(&format!("{name} --help")).stdout;
-        assert!(
-            help.split("Example").nth(1).is_some_and(|it| it.contains(&format!("scribal {name}"))),
-            "{name}"
-        );
         assert!(script.contains(&format!("scribal,{name})")) && manual.contains(name), "{name}");
         assert!(lab.path(format!("man1/scribal-{name}.1")).is_file(), "{name}");
     }

@@ -40,6 +40,7 @@ fn a_report_never_takes_the_place_of_a_scan() {
         lab.run(&format!("{command} --report scans/h2_1.png")).exits(1).says("choose another name");
     }
     assert!(lab.files("scans") == before);
+    lab.run("evaluate labels.csv --ranks out --report ./out").exits(1).says("both");
 }
 
 #[test]

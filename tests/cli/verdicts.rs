@@ -37,16 +37,21 @@ fn compare_tells_one_hand_from_two_and_says_the_same_both_ways() {
     let lab = archive();
     let pairs = lab.ok("compare gallery scans scans --json").lines();
     assert_eq!(pairs.len(), 37 * 37);
-    let rate = |same: bool| {
+    let share = |same: bool, verdict: bool| {
         let of_kind = pairs.iter().filter(|it| (hand(&it["a"]) == hand(&it["b"])) == same);
-        let right = of_kind.clone().filter(|pair| pair["same_hand"] == same).count();
-        right as f64 / of_kind.count() as f64
+        let given = of_kind.clone().filter(|pair| pair["same_hand"] == verdict).count();
+        given as f64 / of_kind.count() as f64
     };
-    assert!(rate(true) > 0.95 && rate(false) > 0.95, "{} {}", rate(true), rate(false));
+    let shares = [share(true, true), share(false, false), share(true, false), share(false, true)];
+    assert!(shares[0] > 0.95 && shares[1] > 0.6 && shares[2] + shares[3] < 0.02, "{shares:?}");
+    // So small a gallery leaves the pairs in between open.
+    let mut open = pairs.iter().filter(|pair| pair["same_hand"].is_null()).peekable();
+    assert!(open.peek().is_some());
+    assert!(open.all(|pair| pair["reason"].as_str().unwrap().starts_with("unclear")));
     for (a, b) in (0..37).flat_map(|a| (0..a).map(move |b| (a, b))) {
-        let [one, other] =
-            [37 * a + b, 37 * b + a].map(|it| pairs[it]["strength"].as_f64().unwrap());
-        assert!((one - other).abs() < 1e-3, "{a} {b}");
+        let [one, other] = [37 * a + b, 37 * b + a].map(|it| &pairs[it]);
+        assert_eq!(one["same_hand"], other["same_hand"], "{a} {b}");
+        assert!((one["score"].as_f64().unwrap() - other["score"].as_f64().unwrap()).abs() < 1e-5);
     }
 }
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+
 from lab import (
     BUILD,
     DATA,
@@ -25,6 +26,7 @@ ENROLMENTS = {
     "manuscripts": [((0, 1), True), ((0,), False)],
     "icdar2013": [((0, 2), True), ((0, 1), False)],
 }
+VERDICTS = True, False, None
 missed: list[str] = []
 
 
@@ -71,13 +73,10 @@ def identify() -> None:
             scribal("index", gallery, table("enrolled.csv", enrolled.items()))
             rates = []
             for half, is_known in (known, True), (strangers, False):
-                asked = (
-                    (p, "") for _, pages in half for p in pages if p not in enrolled
-                )
+                asked = ((p, "") for _, pages in half for p in pages if p not in enrolled)
                 answers = scribal("identify", gallery, table("asked.csv", asked))
                 right = [
-                    a["writer"] == (writer_of[a["query"]] if is_known else None)
-                    for a in answers
+                    a["writer"] == (writer_of[a["query"]] if is_known else None) for a in answers
                 ]
                 rates.append(100 * sum(right) / len(right))
             figures = f"named {rates[0]:.1f}%, turned away {rates[1]:.1f}%"
@@ -108,29 +107,45 @@ def compare() -> None:
             ("inside", unlabelled(name), f"{name}.csv"),
             ("outside", f"{name}-half", outside),
         ):
-            pairs = [
-                p for p in scribal("compare", gallery, pages, pages) if p["a"] < p["b"]
-            ]
+            pairs = [p for p in scribal("compare", gallery, pages, pages) if p["a"] < p["b"]]
             same = [p for p in pairs if writer_of[p["a"]] == writer_of[p["b"]]]
             different = [p for p in pairs if writer_of[p["a"]] != writer_of[p["b"]]]
             rates = {
                 key: equal_error_rate(
-                    *(
-                        [p[key] for p in kind if p[key] is not None]
-                        for kind in (same, different)
-                    )
+                    *([p[key] for p in kind if p[key] is not None] for kind in (same, different))
                 )
                 for key in ("score", "strength")
             }
             misses = 100 * sum(p["same_hand"] is not True for p in same) / len(same)
-            alarms = (
-                100 * sum(p["same_hand"] is True for p in different) / len(different)
-            )
+            alarms = 100 * sum(p["same_hand"] is True for p in different) / len(different)
             report(
                 f"compare {name}, {place} the gallery: equal error rate {rates['score']:.2f}% by score, "
                 f"{rates['strength']:.2f}% by strength; one hand missed {misses:.1f}%, two called one {alarms:.1f}%",
                 rates["score"] <= 2,
             )
+
+
+def small() -> None:
+    """Every pair within galleries of a few writers, four of each size."""
+    pages = list(writers(labels("icdar2013-train")).items())
+    for size in 24, 48, 100:
+        counts: Counter[tuple[bool, bool | None]] = Counter()
+        for start in range(0, 400, 100):
+            rows = dict(pages[start : start + size])
+            name = table("small.csv", ((path, "") for path in rows))
+            for pair in scribal("compare", name, name, name):
+                if pair["a"] < pair["b"]:
+                    counts[rows[pair["a"]] == rows[pair["b"]], pair["same_hand"]] += 1
+        shares = {
+            (same, verdict): 100 * counts[same, verdict] / sum(counts[same, v] for v in VERDICTS)
+            for same in (True, False)
+            for verdict in VERDICTS
+        }
+        report(
+            f"compare among {size} pages: one hand called two {shares[True, False]:.1f}%, "
+            f"left open {shares[True, None]:.1f}%; two called one {shares[False, True]:.1f}%, "
+            f"left open {shares[False, None]:.1f}%"
+        )
 
 
 def pairs_within(groups: Iterable[object]) -> int:
@@ -141,9 +156,7 @@ def cluster() -> None:
     for name in ENROLMENTS:
         writer_of, lines = writers(labels(name)), scribal("cluster", unlabelled(name))
         grouped = [line for line in lines if line["cluster"] is not None]
-        right = pairs_within(
-            (line["cluster"], writer_of[line["path"]]) for line in grouped
-        )
+        right = pairs_within((line["cluster"], writer_of[line["path"]]) for line in grouped)
         precision = 100 * right / pairs_within(line["cluster"] for line in grouped)
         recall = 100 * right / pairs_within(writer_of.values())
         f1 = 2 * precision * recall / (precision + recall)
@@ -183,6 +196,7 @@ def main() -> None:
     checks: dict[str, Callable[[], None]] = {
         "identify": identify,
         "compare": compare,
+        "small": small,
         "cluster": cluster,
         "report": size_of_report,
         "scale": scale,
