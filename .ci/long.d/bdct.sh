@@ -16,4 +16,4 @@ if ! command -v convert >/dev/null; then
     apt-get install -y --no-install-recommends imagemagick
 fi
 cargo build --release --bins
-python3 .ci/long.d/bdct/tables.py "$@"
+python3 .ci/long.d/bdct/experiments.py "$@"

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from lab import DATA, PROJECT, Json, Word, accuracy, scribal, working_folder, writers
 from PIL import Image
+
+from lab import DATA, PROJECT, Json, Word, accuracy, scribal, working_folder, writers
 
 Row = dict[str, str]
 ICDAR = "icdar2013/labels.csv"
@@ -24,8 +25,7 @@ def table(name: str) -> Path:
 def rows_of(name: str) -> list[Row]:
     with table(name).open() as rows:
         return [
-            row | {"path": str(table(name).parent / row["path"])}
-            for row in csv.DictReader(rows)
+            row | {"path": str(table(name).parent / row["path"])} for row in csv.DictReader(rows)
         ]
 
 
@@ -39,9 +39,7 @@ def write(name: str, rows: list[Row]) -> Path:
 
 def show(what: str, labels: Path, *flags: Word) -> list[Json]:
     reports = scribal("evaluate", labels, *flags)
-    figures = " | ".join(
-        f"{report['top1']:.1f} / {report['map']:.1f}" for report in reports
-    )
+    figures = " | ".join(f"{report['top1']:.1f} / {report['map']:.1f}" for report in reports)
     print(f"| {what} | {figures} |", flush=True)
     return reports
 
@@ -149,24 +147,18 @@ def skewed(image: Image.Image) -> Image.Image:
 def queries() -> None:
     """Each hand's first page is changed and looked for among the second and third pages of all hands."""
     rows = rows_of(MANUSCRIPTS)
-    enrolled = [
-        row | {"split": "train"} for number, row in enumerate(rows) if number % 3
-    ]
+    enrolled = [row | {"split": "train"} for number, row in enumerate(rows) if number % 3]
     scribal("fit", "enrolled.model", write("enrolled.csv", enrolled))
 
     def identify(what: str, asked: list[Row]) -> None:
-        labels = write(
-            "asked.csv", enrolled + [row | {"split": "test"} for row in asked]
-        )
+        labels = write("asked.csv", enrolled + [row | {"split": "test"} for row in asked])
         show(f"manuscripts, {what}", labels, "--model", "enrolled.model")
 
     identify("unchanged", rows[::3])
     identify("a fragment", rows_of(FRAGMENTS)[::3])
     changes: dict[str, Callable[[Image.Image], Image.Image]] = {
         "at half the resolution": lambda image: image.reduce(2),
-        "at twice the resolution": lambda image: image.resize(
-            (2 * image.width, 2 * image.height)
-        ),
+        "at twice the resolution": lambda image: image.resize((2 * image.width, 2 * image.height)),
         "skewed by 5 degrees": skewed,
         "binarised": binarised,
         "on white paper": on_white,

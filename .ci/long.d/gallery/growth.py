@@ -26,8 +26,7 @@ for name in ("manuscripts", "icdar2013"):
 
         everything: list[Word] = [pages, "--top", len(files)]
         new, grown = (
-            accuracy(scribal("search", g, *everything), writer_of)
-            for g in ("new", "grown")
+            accuracy(scribal("search", g, *everything), writer_of) for g in ("new", "grown")
         )
         evaluated = scribal("evaluate", table)[0]
         print(

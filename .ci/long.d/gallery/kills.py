@@ -63,9 +63,7 @@ class Job:
 
     def launch(self, *wrapper: str) -> subprocess.Popen[bytes]:
         command = [str(word) for word in (*wrapper, SCRIBAL, *self.words)]
-        return subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def was_killed(self, child: subprocess.Popen[bytes], shown: int) -> bool:
         assert child.wait() in (0, -signal.SIGKILL), f"{self.name} failed after a kill"
@@ -76,9 +74,7 @@ class Job:
 
     def finish(self) -> None:
         run(SCRIBAL, *self.words)
-        assert self.result() == self.unbroken, (
-            f"{self.name} ended differently after a kill"
-        )
+        assert self.result() == self.unbroken, f"{self.name} ended differently after a kill"
 
     def kill_at_random(self, kills: int, dice: random.Random) -> None:
         """Kills a run and then its resumptions, up to four times before it may finish."""
@@ -113,9 +109,7 @@ class Job:
                 self.reset()
                 shown = indexed("gallery")
                 inject = f"inject={calls}:signal=KILL:when={nth}"
-                child = self.launch(
-                    "strace", "-f", "-e", f"trace={calls}", "-e", inject
-                )
+                child = self.launch("strace", "-f", "-e", f"trace={calls}", "-e", inject)
                 if not self.was_killed(child, shown):
                     break
                 kills += 1
@@ -141,9 +135,7 @@ def jobs(pages: int) -> list[Job]:
         Job("rebuild", whole, ["rebuild", "gallery"], queries),
         Job("merge", None, ["merge", "gallery", *shards], queries),
     ]
-    assert all(job.unbroken == made[0].unbroken for job in made), (
-        "unbroken runs disagree"
-    )
+    assert all(job.unbroken == made[0].unbroken for job in made), "unbroken runs disagree"
     return made
 
 
@@ -156,9 +148,7 @@ with working_folder():
             flush=True,
         )
     searches = long_jobs[2].search_throughout()
-    print(
-        f"rebuild: {searches} searches meanwhile all gave the same answers", flush=True
-    )
+    print(f"rebuild: {searches} searches meanwhile all gave the same answers", flush=True)
     for job in jobs(8):
         print(
             f"{job.name}: survived a kill at each of {job.kill_at_each_call()} calls",

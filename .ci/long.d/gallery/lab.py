@@ -16,9 +16,7 @@ from typing import Any
 PROJECT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("SCRIBAL_BUILD", PROJECT / "target/release"))
 SCRIBAL = BUILD / "scribal"
-DATA = (
-    Path(os.environ["SCRIBAL_DATA"], "data") if "SCRIBAL_DATA" in os.environ else None
-)
+DATA = Path(os.environ["SCRIBAL_DATA"], "data") if "SCRIBAL_DATA" in os.environ else None
 
 Json = dict[str, Any]
 Word = str | Path | int
@@ -35,9 +33,7 @@ def working_folder() -> Iterator[None]:
 
 def run(*words: Word) -> str:
     """The output of a command that must succeed."""
-    ran = subprocess.run(
-        [str(word) for word in words], capture_output=True, text=True, check=False
-    )
+    ran = subprocess.run([str(word) for word in words], capture_output=True, text=True, check=False)
     assert ran.returncode == 0, f"{words} ended with {ran.returncode}:\n{ran.stderr}"
     return ran.stdout
 
@@ -52,11 +48,7 @@ def status(gallery: Word, *flags: str) -> Json:
 
 def indexed(gallery: Word) -> int:
     """The pages committed so far, which are none before the gallery is begun."""
-    return (
-        int(status(gallery)["indexed"])
-        if Path(f"{gallery}/gallery.lock").exists()
-        else 0
-    )
+    return int(status(gallery)["indexed"]) if Path(f"{gallery}/gallery.lock").exists() else 0
 
 
 def ranking(gallery: Word, queries: list[Path]) -> list[Json]:
@@ -82,8 +74,7 @@ def writers(table: Path) -> dict[str, str]:
     """Each page of a labels table by its full path, with its writer."""
     with table.open() as rows:
         return {
-            str((table.parent / r["path"]).resolve()): r["writer"]
-            for r in csv.DictReader(rows)
+            str((table.parent / r["path"]).resolve()): r["writer"] for r in csv.DictReader(rows)
         }
 
 
@@ -92,19 +83,11 @@ def accuracy(answers: list[Json], writer_of: dict[str, str]) -> tuple[float, flo
     firsts, precisions = [], []
     for answer in answers:
         writer = writer_of[answer["query"]]
-        others = [
-            hit["path"] for hit in answer["hits"] if hit["path"] != answer["query"]
-        ]
-        places = [
-            place
-            for place, path in enumerate(others, 1)
-            if writer_of.get(path) == writer
-        ]
+        others = [hit["path"] for hit in answer["hits"] if hit["path"] != answer["query"]]
+        places = [place for place, path in enumerate(others, 1) if writer_of.get(path) == writer]
         relevant = list(writer_of.values()).count(writer) - 1
         firsts.append(1 in places)
-        precisions.append(
-            sum(found / place for found, place in enumerate(places, 1)) / relevant
-        )
+        precisions.append(sum(found / place for found, place in enumerate(places, 1)) / relevant)
     return 100 * sum(firsts) / len(answers), 100 * sum(precisions) / len(answers)
 
 
@@ -122,9 +105,7 @@ def cost(*words: Word) -> Cost:
     """The time and peak memory of one scribal command."""
     start = time.perf_counter()
     command = [str(word) for word in (SCRIBAL, *words)]
-    child = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, ending, usage = os.wait4(child.pid, 0)
     assert ending == 0, command
     return Cost(

@@ -34,9 +34,9 @@ def shortlist_loss(name: str, writer_of: dict[str, str]) -> None:
     def scores(answers: Sequence[Json]) -> str:
         return "{:.2f} / {:.2f}".format(*accuracy(list(answers), writer_of))
 
-    recall = sum(
-        len(first_ten(a) & first_ten(b)) for a, b in zip(quick, full, strict=True)
-    ) / (10 * len(queries))
+    recall = sum(len(first_ten(a) & first_ten(b)) for a, b in zip(quick, full, strict=True)) / (
+        10 * len(queries)
+    )
     print(
         f"{name}: recall at 10 {recall:.3f}; top-1 / mAP {scores(quick)}, in full {scores(full)}",
         flush=True,
@@ -51,15 +51,10 @@ with working_folder():
     again = cost("index", "large", "scans")
     print(f"2,000 pages: {small}\n20,000 pages: {large}\nrerun: {again}", flush=True)
     # CPU time, unlike the clock, is little moved by whatever else the machine is doing.
-    assert (
-        large.cpu_seconds <= 11 * small.cpu_seconds
-        and large.megabytes <= 1.3 * small.megabytes
-    )
+    assert large.cpu_seconds <= 11 * small.cpu_seconds and large.megabytes <= 1.3 * small.megabytes
 
     tables = (
-        {name: DATA / name / "labels.csv" for name in ("manuscripts", "icdar2013")}
-        if DATA
-        else {}
+        {name: DATA / name / "labels.csv" for name in ("manuscripts", "icdar2013")} if DATA else {}
     )
     if tables:
         scribal("index", "large", *tables.values())

@@ -62,9 +62,7 @@ def start_cluster() -> None:
     # Slurm resolves no name on a host whose only address is 127.0.0.1.
     run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
     run("mungekey", "--keyfile", here / "munge.key")
-    files = [
-        f"--{kind}-file={here}/munge.{kind}" for kind in ("key", "pid", "log", "seed")
-    ]
+    files = [f"--{kind}-file={here}/munge.{kind}" for kind in ("key", "pid", "log", "seed")]
     here.chmod(0o755)
     run("munged", f"--socket={here}/munge.socket", *files)
     Path("slurm.conf").write_text(CONFIGURATION.format(here=here))
@@ -72,16 +70,12 @@ def start_cluster() -> None:
     for folder, daemon in (("state", "slurmctld"), ("spool", "slurmd")):
         os.mkdir(folder)
         run(daemon)
-    wait_until(
-        "the node is idle", lambda: run("sinfo", "-h", "-o", "%T").strip() == "idle"
-    )
+    wait_until("the node is idle", lambda: run("sinfo", "-h", "-o", "%T").strip() == "idle")
 
 
 def submit(work: str) -> str:
     """Submits the three jobs, and returns the array's id."""
-    printed = run(
-        PROJECT / "scripts/slurm-index.sh", work, f"{work}/gallery", 2, "scans"
-    )
+    printed = run(PROJECT / "scripts/slurm-index.sh", work, f"{work}/gallery", 2, "scans")
     return printed.split(", ")[1].removeprefix("index ")
 
 
@@ -97,9 +91,7 @@ def wait_for_the_queue() -> None:
 def check_result(work: str, array: str) -> None:
     wait_for_the_queue()
     log = Path(f"{work}/logs/index-{array}-0.log").read_text()
-    assert re.search(r"[1-9]\d* stored, \d+ unchanged", log), (
-        f"the task did not resume:\n{log}"
-    )
+    assert re.search(r"[1-9]\d* stored, \d+ unchanged", log), f"the task did not resume:\n{log}"
     assert ranking(f"{work}/gallery", queries) == unbroken
 
 
@@ -141,6 +133,4 @@ with working_folder():
     wait_for_the_queue()
     submit("killed")
     check_result("killed", array)
-    print(
-        "a task killed, then requeued: no merge without it, then the ranking of one run"
-    )
+    print("a task killed, then requeued: no merge without it, then the ranking of one run")

@@ -15,9 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from PIL import Image, ImageOps, ImageStat
+
 import pdf
 import ways
-from PIL import Image, ImageOps, ImageStat
 
 SCRIBAL = Path(sys.argv[1]).resolve()
 FIXTURES = Path(__file__).resolve().parents[3] / "fixtures"

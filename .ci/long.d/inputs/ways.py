@@ -11,8 +11,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pdf
 from PIL import Image, ImageOps
+
+import pdf
 
 Turn = Image.Transpose
 RGB = "-type TrueColor"

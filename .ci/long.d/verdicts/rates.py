@@ -22,7 +22,7 @@ from lab import (
 )
 
 # For each set, the pages of a writer that are enrolled, and whether targets apply to that.
-ENROLMENTS = {
+ENROLMENTS: dict[str, list[tuple[tuple[int, ...], bool]]] = {
     "manuscripts": [((0, 1), True), ((0,), False)],
     "icdar2013": [((0, 2), True), ((0, 1), False)],
 }
