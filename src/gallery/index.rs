@@ -12,6 +12,9 @@ use crate::input::{self, ListOptions};
 use crate::method::{Method, Model, Run};
 use crate::{Error, Result};
 
+/// Fewer new pages do not repay reading the old scans again, unless they add a quarter to the gallery.
+const FEW_PAGES: usize = 8;
+
 /// How [`Editor::index`] treats its inputs.
 #[derive(Debug, Default)]
 pub struct IndexOptions {
@@ -111,12 +114,14 @@ impl Editor {
         }
     }
 
-    /// A model whose sample is not full is refitted whenever the gallery has grown by a quarter.
-    /// Waiting for it to double costs two points of mAP, and the sample's size bounds the work.
+    /// A model whose sample is not full is refitted whenever the gallery has grown by a sixteenth.
+    /// Waiting longer costs a point or two of mAP, and the sample's size bounds the work.
     fn refit_is_due(&self, model: &Model, newcomers: usize) -> bool {
         let head = self.current.head();
         let pages = head.rows - head.retired + newcomers;
-        head.fit.is_some() && !model.sample_is_full() && 4 * pages >= 5 * model.sample_pages()
+        let fitted = model.sample_pages();
+        let growth = fitted.div_ceil(16).max(FEW_PAGES.min(fitted.div_ceil(4)));
+        head.fit.is_some() && !model.sample_is_full() && pages >= fitted + growth
     }
 
     /// Returns whether the gallery has a new model, and the tasks are done.

@@ -19,8 +19,8 @@ for name in ("manuscripts", "icdar2013"):
         )
         assert first.seconds >= 20 * again.seconds
 
-        # The worst case: the last refit saw just over four fifths of the pages, and of the writers.
-        last_fit = len(files) * 4 // 5 + 1
+        # The worst case: the last refit saw just over 16 in 17 of the pages, and of the writers.
+        last_fit = len(files) * 16 // 17 + 1
         for size in (3, 10, last_fit, len(files)):
             scribal("index", "grown", *files[:size])
 
