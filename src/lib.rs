@@ -22,6 +22,7 @@ pub mod page;
 pub mod progress;
 pub mod report;
 pub mod setting;
+mod simd;
 pub mod synthetic;
 mod text;
 

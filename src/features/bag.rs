@@ -21,6 +21,7 @@ use super::{Extract, Fault, Staged, View};
 use crate::Result;
 use crate::compute::{Descriptor, Device, Pooling, Vocabulary};
 use crate::learn::kmeans;
+use crate::page::filters::Stretch;
 use crate::page::{Bitmap, Components, Run, Tones, degrade, resize};
 use crate::setting::Within;
 
@@ -61,23 +62,24 @@ impl Bag {
     }
 
     /// One copy of a page with its contrast stretched, and points spread evenly over its connected ink.
-    fn view(&self, mut copy: GrayImage) -> View {
-        let tones = Tones::of(&copy, 2);
-        let runs = Bitmap::at_most(&copy, tones.otsu()).runs();
-        let inked = runs.iter().map(|run| run.length() as usize).sum::<usize>();
+    fn view(&self, copy: &GrayImage) -> View {
+        let tones = Tones::of(copy, 2);
+        let components = Components::of(&Bitmap::at_most(copy, tones.otsu()));
+        let inked = components.pieces().iter().map(|piece| piece.area as usize).sum::<usize>();
         let share = inked as f64 / copy.len() as f64;
-        stretch(&mut copy, tones.quantile(0.1 * share), tones.quantile(share.midpoint(1.0)));
+        let (ink, paper) = (tones.quantile(0.1 * share), tones.quantile(share.midpoint(1.0)));
+        let stretch = Stretch::new(paper, INK_DEPTH / f32::from(paper.saturating_sub(ink).max(1)));
 
         let least_area = LEAST_AREA / self.shrink.get().pow(2) as u32;
         // Blocks on one row share half of their transform, so rows are left out as well as columns.
         let step = (inked / self.points.get()).isqrt().max(1) as u32;
         let mut ink = Vec::new();
-        for (Run { y, start, end }, piece) in Components::of(runs).runs() {
+        for (Run { y, start, end }, piece) in components.runs() {
             if y % step == 0 && piece.area >= least_area && y.max(end) <= u16::MAX.into() {
                 ink.extend((start..end).map(|x| [x as u16, y as u16]));
             }
         }
-        View::new(Arc::new(copy), thinned(&ink, self.points.get()).collect())
+        View::new(Arc::new(stretch.of(copy)), thinned(&ink, self.points.get()).collect())
     }
 
     /// One model's codebook, from its own draw of the `pool` with replacement.
@@ -87,17 +89,6 @@ impl Bag {
         let drawn: Vec<usize> = (0..draws).map(|_| rng.random_range(0..pool.nrows())).collect();
         let rows = pool.select(Axis(0), &drawn).mapv(|byte| (byte ^ 0x80).cast_signed());
         kmeans::fit(device, rows.view(), words, KMEANS_ITERATIONS, &mut rng)
-    }
-}
-
-/// Makes the level `paper` white, and `ink` [`INK_DEPTH`] darker.
-fn stretch(image: &mut GrayImage, ink: u8, paper: u8) {
-    let contrast = paper.saturating_sub(ink).max(1);
-    let gain = (256.0 * INK_DEPTH / f32::from(contrast)) as u16;
-    // Depths are clipped where they reach black, so that the product fits 16 bits.
-    let deepest = (u16::MAX / gain).min(255) as u8;
-    for pixel in image.iter_mut() {
-        *pixel = !((u16::from(paper.saturating_sub(*pixel).min(deepest)) * gain) >> 8) as u8;
     }
 }
 
@@ -123,7 +114,7 @@ impl Extract for Bag {
         let scale = (self.shrink.get() as f32).recip();
         let shrunk = resize::scaled(&page, scale);
         let views =
-            self.blurs.iter().map(|sigma| self.view(degrade::blurred(&shrunk, sigma * scale)));
+            self.blurs.iter().map(|sigma| self.view(&degrade::blurred(&shrunk, sigma * scale)));
         Staged { views: views.collect(), ..Staged::default() }
     }
 
@@ -181,17 +172,10 @@ mod tests {
     fn points_lie_on_connected_ink_and_not_on_specks() {
         let (stroke, speck) = (|x, y| x < 10 && y < 5, |x, y| x > 26 && y > 26);
         let grey = |x, y| if stroke(x, y) || speck(x, y) { 120 } else { 200 };
-        let view = bag().view(GrayImage::from_fn(30, 30, |x, y| Luma([grey(x, y)])));
+        let view = bag().view(&GrayImage::from_fn(30, 30, |x, y| Luma([grey(x, y)])));
         assert_eq!(view.points.len(), 50);
         assert!(view.points.iter().all(|&[x, y]| stroke(x.into(), y.into())));
         assert_eq!([view.image[(0, 0)], view.image[(15, 15)]], [Luma([32]), Luma([255])]);
-    }
-
-    #[test]
-    fn stretching_clips_what_is_lighter_than_paper_or_far_darker_than_ink() {
-        let mut image = GrayImage::from_raw(5, 1, vec![255, 200, 193, 186, 0]).unwrap();
-        stretch(&mut image, 186, 200);
-        assert_eq!(*image, [255, 255, 143, 31, 15]);
     }
 
     #[test]

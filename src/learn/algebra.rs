@@ -3,8 +3,9 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::{Accum, MatMut, MatRef, Par};
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2};
 
+use crate::simd::rounded_bits;
 use crate::{Error, Result};
 
 /// The eigenvalues of a symmetric matrix, largest first, and its eigenvectors as rows in that order.
@@ -73,10 +74,8 @@ pub fn normalise(values: &mut [f32]) {
 
 /// Rounds `scale * values` into `bytes`, clamped to +-127.
 pub fn round_into(bytes: &mut [i8], values: &[f32], scale: f32) {
-    // Adding this leaves the rounded integer in the low bits, which vectorises where a cast does not.
-    const ROUNDER: f32 = (3 << 22) as f32;
     for (byte, value) in bytes.iter_mut().zip(values) {
-        *byte = ((value * scale).clamp(-127.0, 127.0) + ROUNDER).to_bits() as i8;
+        *byte = rounded_bits((value * scale).clamp(-127.0, 127.0)) as i8;
     }
 }
 
@@ -118,15 +117,13 @@ impl Quantised {
     }
 }
 
-/// The transpose, in standard layout. It goes by tiles, which a plain copy of a long matrix does not.
-pub fn transposed<T: Copy + Default>(matrix: ArrayView2<T>) -> Array2<T> {
-    const TILE: usize = 32;
-    let mut result = Array2::default((matrix.ncols(), matrix.nrows()));
-    for top in (0..matrix.nrows()).step_by(TILE) {
-        let band = top..(top + TILE).min(matrix.nrows());
-        result.slice_mut(s![.., band.clone()]).assign(&matrix.slice(s![band, ..]).t());
+/// Turns the dot products among some vectors into their cosines.
+pub fn cosines(mut gram: Array2<f32>) -> Array2<f32> {
+    let scales = gram.diag().mapv(|square| square.max(1e-12).sqrt().recip());
+    for (mut row, &scale) in gram.outer_iter_mut().zip(&scales) {
+        row.zip_mut_with(&scales, |dot, other| *dot *= scale * other);
     }
-    result
+    gram
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@
 use kodama::Method;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 
+use super::algebra::cosines;
+
 /// Fewer pages are not worth telling from chance.
 const LEAST_PAGES: usize = 8;
 /// Pages stand apart if they are this much nearer to each other than to their nearest outsiders.
@@ -106,12 +108,6 @@ impl Group {
             outsiders[..nearest].iter().sum::<f32>() / (size * nearest) as f32,
         )
     }
-}
-
-fn cosines(mut gram: Array2<f32>) -> Array2<f32> {
-    let scales = gram.diag().mapv(|square| square.max(1e-12).sqrt().recip());
-    gram.indexed_iter_mut().for_each(|((i, j), dot)| *dot *= scales[i] * scales[j]);
-    gram
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayView2, s};
 use super::algebra::{self, Quantised};
 use crate::Result;
 use crate::compute::{Device, Projection};
+use crate::simd::transposed;
 
 /// The most descriptors that [`fit`] takes: their products are summed exactly in 32 bits.
 pub const MOST_ROWS: usize = 65_536;
@@ -14,7 +15,7 @@ const LENGTH_PER_ROOT_OUTPUT: f32 = 30.0;
 /// The projection of `rows`, of shape (descriptors, inputs), onto their `outputs` widest axes, each scaled to equal variance.
 pub fn fit(device: &Device, rows: ArrayView2<u8>, outputs: usize) -> Result<Projection> {
     let count = rows.nrows().max(1) as f64;
-    let columns = algebra::transposed(rows).mapv(|byte| (byte ^ 0x80) as i8);
+    let columns = transposed(rows).mapv(|byte| (byte ^ 0x80) as i8);
     let means: Vec<f64> = columns
         .outer_iter()
         .map(|column| f64::from(column.fold(0, |sum, &value| sum + i32::from(value))) / count)

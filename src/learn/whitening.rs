@@ -11,6 +11,7 @@ use super::algebra::{self, Quantised};
 use super::crowds;
 use crate::Result;
 use crate::compute::{Device, Resident};
+use crate::simd::transposed;
 
 /// The ceiling, in squared lengths of a centred page.
 const CEILING: f32 = 1.3;
@@ -33,7 +34,7 @@ pub struct Whitening {
 
 impl Whitening {
     pub(crate) fn new(mean: Array1<f32>, axes: Quantised) -> Self {
-        let columns = algebra::transposed(axes.bytes.view());
+        let columns = transposed(axes.bytes.view());
         Self { mean, axes, columns }
     }
 

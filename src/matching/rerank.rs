@@ -82,12 +82,8 @@ fn expanded(graph: &Array2<f32>) -> Array2<f32> {
         }
         sums
     };
-    let mut dots = add_linked_rows(&algebra::transposed(add_linked_rows(graph).view()));
-    let scales = dots.diag().mapv(|square| square.max(1e-12).sqrt().recip());
-    for (mut row, &scale) in dots.outer_iter_mut().zip(&scales) {
-        row.zip_mut_with(&scales, |dot, other| *dot *= scale * other);
-    }
-    dots
+    let half = add_linked_rows(graph);
+    algebra::cosines(add_linked_rows(&half.t().as_standard_layout().into_owned()))
 }
 
 /// The pairs that are among each other's nearest, both ways round, with their weights.

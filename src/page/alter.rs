@@ -2,7 +2,7 @@
 
 use image::GrayImage;
 
-use super::{degrade, filters, resize, rows};
+use super::{degrade, resize, rows};
 
 /// The most pixels in a piece, and its greatest width.
 const PIXELS: u32 = 600_000;
@@ -38,8 +38,10 @@ pub fn copies(piece: GrayImage, other_way: bool) -> [GrayImage; 6] {
     [piece, smoothed, binarised, thinned, skewed, resized]
 }
 
+/// Moves `level` to the middle grey, and multiplies differences from it by `gain`.
 fn toned(mut image: GrayImage, level: f32, gain: f32) -> GrayImage {
-    let tone = filters::contrast(level, gain);
+    let tone: [u8; 256] =
+        std::array::from_fn(|pixel| (128.0 + (pixel as f32 - level) * gain) as u8);
     image.iter_mut().for_each(|pixel| *pixel = tone[usize::from(*pixel)]);
     image
 }

@@ -1,8 +1,11 @@
 //! One bit a pixel, and the runs and edges that fall out of it 64 pixels at a time.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::rows;
+use super::lanes::{LANES, load};
 
 /// Set pixels side by side: `start..end` of row `y`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,23 +35,40 @@ pub struct Bitmap {
 impl Bitmap {
     /// Sets the pixels that are `level` or darker.
     pub fn at_most(image: &GrayImage, level: u8) -> Self {
-        /// Multiplying by this gathers the low bits of eight bytes in the top byte.
-        const GATHER: u64 = 0x0102_0408_1020_4080;
-        let stride = image.width() as usize / 64 + 1;
-        let mut flags = vec![0u8; stride * 64];
-        let mut words = Vec::with_capacity(stride * image.height() as usize);
-        for row in rows(image) {
-            for (flag, &pixel) in flags.iter_mut().zip(row) {
-                *flag = u8::from(pixel <= level);
+        let mut bitmap = Self::clear_of(image);
+        dispatch!(Level::new(), simd => bitmap.set_dark(simd, image, level));
+        bitmap
+    }
+
+    /// Sets the pixels of `runs`, which lie on `image`.
+    pub(super) fn of_runs(image: &GrayImage, runs: impl IntoIterator<Item = Run>) -> Self {
+        let mut bitmap = Self::clear_of(image);
+        for Run { y, start, end } in runs {
+            let row = &mut bitmap.words[y as usize * bitmap.stride..];
+            let (mut word, mut bits) = (start as usize / LANES, u64::MAX << (start % 64));
+            while word < end as usize / LANES {
+                row[word] |= bits;
+                (word, bits) = (word + 1, u64::MAX);
             }
-            words.extend(flags.as_chunks::<64>().0.iter().map(|flags| {
-                let eights = flags.as_chunks::<8>().0;
-                u64::from_le_bytes(std::array::from_fn(|i| {
-                    (u64::from_le_bytes(eights[i]).wrapping_mul(GATHER) >> 56) as u8
-                }))
-            }));
+            row[word] |= bits & !(u64::MAX << (end % 64));
         }
-        Self { words, stride }
+        bitmap
+    }
+
+    fn clear_of(image: &GrayImage) -> Self {
+        let stride = image.width() as usize / LANES + 1;
+        Self { words: vec![0; stride * image.height() as usize], stride }
+    }
+
+    #[simd]
+    fn set_dark<S: Simd>(&mut self, simd: S, image: &GrayImage, level: u8) {
+        let (pixels, width) = (&image.as_raw()[..], image.width() as usize);
+        for (y, row) in self.words.chunks_exact_mut(self.stride).enumerate() {
+            for (index, word) in row.iter_mut().enumerate() {
+                *word = load(simd, pixels, y * width + index * LANES).simd_le(level).to_bitmask();
+            }
+            row[self.stride - 1] &= !(u64::MAX << (width % LANES));
+        }
     }
 
     /// The rows, one after another. Bit 0 of a word is its leftmost pixel.
@@ -61,37 +81,117 @@ impl Bitmap {
         self.stride
     }
 
+    /// The 64 bits that begin `offset` bits after word `index`. All is clear outside the bitmap.
+    #[inline(always)]
+    pub fn word_from(&self, index: usize, offset: isize) -> u64 {
+        let first = index.wrapping_add_signed(offset.div_euclid(64));
+        let word = |index: usize| u128::from(self.words.get(index).copied().unwrap_or(0));
+        ((word(first.wrapping_add(1)) << 64 | word(first)) >> offset.rem_euclid(64)) as u64
+    }
+
     /// Every run, in reading order.
     pub fn runs(&self) -> Vec<Run> {
-        let mut runs = Vec::new();
-        for (y, row) in (0..).zip(self.words.chunks_exact(self.stride)) {
-            let (mut carry, mut open) = (0, None);
-            for (left, &word) in (0..).step_by(64).zip(row) {
-                for bit in set_bits(word ^ (word << 1 | carry)) {
-                    match open.take() {
-                        Some(start) => runs.push(Run { y, start, end: left + bit }),
-                        None => open = Some(left + bit),
-                    }
-                }
-                carry = word >> 63;
-            }
-        }
-        runs
+        self.borders().runs()
     }
 
     /// The set pixels that have a clear one beside, above or below them, as `[x, y]` in reading order.
     pub fn edge(&self) -> Vec<[u32; 2]> {
-        let word = |index: usize| self.words.get(index).copied().unwrap_or(0);
-        let mut points = Vec::new();
-        for (index, &here) in self.words.iter().enumerate().filter(|(_, here)| **here != 0) {
-            let left = here << 1 | word(index.wrapping_sub(1)) >> 63;
-            let right = here >> 1 | word(index + 1) << 63;
-            let inside =
-                left & right & word(index.wrapping_sub(self.stride)) & word(index + self.stride);
-            let (x, y) = ((index % self.stride * 64) as u32, (index / self.stride) as u32);
-            points.extend(set_bits(here & !inside).map(|bit| [x + bit, y]));
-        }
+        let edge = self
+            .combined(|[left, right, above, below], here| here & !(left & right & above & below));
+        let mut points = Vec::with_capacity(edge.count());
+        edge.for_each_row(|y, columns| points.extend(columns.iter().map(|&x| [x, y])));
         points
+    }
+
+    /// With the eight neighbours of every set pixel set too, perhaps beyond the end of its row.
+    pub fn grown(&self) -> Self {
+        let wide = self.combined(|[left, right, ..], here| here | left | right);
+        wide.combined(|[.., above, below], here| here | above | below)
+    }
+
+    /// Only the pixels whose eight neighbours are set too.
+    pub fn shrunk(&self) -> Self {
+        let narrow = self.combined(|[left, right, ..], here| here & left & right);
+        narrow.combined(|[.., above, below], here| here & above & below)
+    }
+
+    pub(super) fn borders(&self) -> Borders {
+        Borders(self.combined(|[left, ..], here| here ^ left))
+    }
+
+    /// `combine` of each word and of its pixels' neighbours: left, right, above and below.
+    fn combined(&self, combine: impl Fn([u64; 4], u64) -> u64) -> Self {
+        let (stride, length) = (self.stride, self.words.len());
+        let margin = vec![0; stride];
+        let padded = [&margin[..], &self.words, &margin].concat();
+        let [above, before, here, after, below] =
+            [0, stride - 1, stride, stride + 1, 2 * stride].map(|start| &padded[start..][..length]);
+        let word = |at: usize| {
+            let (left, right) = (here[at] << 1 | before[at] >> 63, here[at] >> 1 | after[at] << 63);
+            combine([left, right, above[at], below[at]], here[at])
+        };
+        Self { words: (0..length).map(word).collect(), stride }
+    }
+
+    fn count(&self) -> usize {
+        dispatch!(Level::new(), _ => self.words.iter().map(|word| word.count_ones() as usize).sum())
+    }
+
+    /// Calls `visit` with each row's number and the columns of its set pixels.
+    fn for_each_row(&self, mut visit: impl FnMut(u32, &[u32])) {
+        let (level, mut columns) = (Level::new(), vec![0; self.stride * LANES]);
+        for (y, row) in (0..).zip(self.words.chunks_exact(self.stride)) {
+            let count = dispatch!(level, simd => list_columns(simd, row, &mut columns));
+            visit(y, &columns[..count]);
+        }
+    }
+}
+
+/// Writes the places of a row's set bits and counts them, with no branch that depends on one bit.
+#[simd]
+fn list_columns<S: Simd>(simd: S, row: &[u64], columns: &mut [u32]) -> usize {
+    const AT_ONCE: usize = 16;
+    let places = u8x64::from_fn(simd, |place| place as u8);
+    let mut count = 0;
+    for (left, &word) in (0..).step_by(LANES).zip(row).filter(|(_, word)| **word != 0) {
+        let places = places.compress(SimdMask::from_bitmask(simd, word)).to_array();
+        let (found, room) = (word.count_ones() as usize, &mut columns[count..][..LANES]);
+        for first in (0..found).step_by(AT_ONCE) {
+            for lane in first..first + AT_ONCE {
+                room[lane] = left + u32::from(places[lane]);
+            }
+        }
+        count += found;
+    }
+    count
+}
+
+/// The places at which runs start and end.
+pub(super) struct Borders(Bitmap);
+
+impl Borders {
+    /// The runs, in reading order.
+    pub fn runs(&self) -> Vec<Run> {
+        let mut runs = Vec::with_capacity(self.0.count() / 2);
+        self.0.for_each_row(|y, borders| {
+            runs.extend(borders.as_chunks().0.iter().map(|&[start, end]| Run { y, start, end }));
+        });
+        runs
+    }
+
+    /// A function that counts the runs that end before column `x` of row `y`, earlier rows included.
+    #[inline(always)]
+    pub fn counter(&self) -> impl Fn(u32, u32) -> usize {
+        let Bitmap { words, stride } = &self.0;
+        let (mut before, mut count) = (vec![0; words.len()], 0);
+        for (before, word) in before.iter_mut().zip(words) {
+            (*before, count) = (count, count + word.count_ones());
+        }
+        #[inline(always)]
+        move |x, y| {
+            let index = y as usize * stride + x as usize / LANES;
+            (before[index] + (words[index] & !(u64::MAX << (x % 64))).count_ones()) as usize / 2
+        }
     }
 }
 

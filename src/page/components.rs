@@ -1,6 +1,11 @@
 //! Connected pieces of ink, found by joining runs.
 
-use super::Run;
+use std::hint::select_unpredictable;
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::{Bitmap, Run};
 
 /// The size and shape of one 8-connected piece of ink.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -9,7 +14,6 @@ pub struct Component {
     pub area: u32,
     /// Pixel sides that face paper.
     sides: u32,
-    /// Left, top, right and bottom; the last two are exclusive.
     bounds: [u32; 4],
     /// Sums of x, y, xx, xy and yy.
     moments: [f64; 5],
@@ -19,6 +23,7 @@ impl Component {
     const EMPTY: Self =
         Self { area: 0, sides: 0, bounds: [u32::MAX, u32::MAX, 0, 0], moments: [0.0; 5] };
 
+    #[inline(always)]
     fn add(&mut self, run: Run, covered: u32) {
         let [left, top, right, bottom] = self.bounds;
         self.bounds =
@@ -28,10 +33,15 @@ impl Component {
         let (n, x, y) =
             (f64::from(run.length()), f64::from(run.start + run.end) / 2.0, f64::from(run.y));
         for (sum, mean) in
-            self.moments.iter_mut().zip([x, y, x * x + (n * n - 1.0) / 12.0, x * y, y * y])
+            self.moments.iter_mut().zip([x, y, x * x + (n * n - 1.0) * (1.0 / 12.0), x * y, y * y])
         {
             *sum += n * mean;
         }
+    }
+
+    /// Its bounding box: left, top, right and bottom. The last two are exclusive.
+    pub fn bounds(&self) -> [u32; 4] {
+        self.bounds
     }
 
     /// The width of its bounding box.
@@ -63,7 +73,7 @@ impl Component {
     pub fn breadth(&self) -> f32 {
         let [x, y, xx, xy, yy] = self.moments.map(|sum| sum / f64::from(self.area));
         let (xx, xy, yy) = (xx - x * x, xy - x * y, yy - y * y);
-        (((xx + yy) / 2.0 - ((xx - yy) / 2.0).hypot(xy)).max(0.0)).sqrt() as f32
+        (((xx + yy) / 2.0 - ((xx - yy).powi(2) / 4.0 + xy * xy).sqrt()).max(0.0)).sqrt() as f32
     }
 }
 
@@ -76,35 +86,44 @@ pub struct Components {
 }
 
 impl Components {
-    /// Joins runs, given in reading order, that touch at a side or a corner.
-    pub fn of(runs: Vec<Run>) -> Self {
+    /// Joins the runs that touch at a side or a corner.
+    pub fn of(ink: &Bitmap) -> Self {
+        dispatch!(Level::new(), simd => Self::joined(simd, ink))
+    }
+
+    /// Nearly every run touches one above it or none, and takes no branch to tell which.
+    #[simd]
+    fn joined<S: Simd>(_: S, ink: &Bitmap) -> Self {
+        let borders = ink.borders();
+        let (runs, runs_before) = (borders.runs(), borders.counter());
         let mut labels: Vec<u32> = (0..runs.len() as u32).collect();
         let mut covered = vec![0; runs.len()];
-        let mut first = 0;
-        for (index, run) in runs.iter().enumerate() {
-            while (runs[first].y + 1, runs[first].end) < (run.y, run.start) {
-                first += 1;
-            }
-            let touching = (first..)
-                .zip(&runs[first..])
-                .take_while(|(_, above)| above.y < run.y && above.start <= run.end);
-            for (other, above) in touching {
-                covered[index] += run.end.min(above.end) - run.start.max(above.start);
+        for (index, run) in runs.iter().enumerate().skip_while(|(_, run)| run.y == 0) {
+            let touches = |above: Run| (above.y < run.y) & (above.start <= run.end);
+            let overlap =
+                |above: Run| run.end.min(above.end).wrapping_sub(run.start.max(above.start));
+            let first = runs_before(run.start, run.y - 1);
+            let is_joined = touches(runs[first]);
+            labels[index] = select_unpredictable(is_joined, labels[first], index as u32);
+            covered[index] = select_unpredictable(is_joined, overlap(runs[first]), 0);
+            let mut other = index.min(first + 1);
+            while touches(runs[other]) {
+                covered[index] += overlap(runs[other]);
                 let (a, b) = (root(&mut labels, index as u32), root(&mut labels, other as u32));
                 labels[a.max(b) as usize] = a.min(b);
+                other += 1;
             }
         }
         // A parent comes before its children, so one pass turns parents into piece numbers.
-        let mut pieces = Vec::new();
-        for (index, &run) in runs.iter().enumerate() {
+        let mut count = 0;
+        for index in 0..labels.len() {
             let parent = labels[index] as usize;
-            labels[index] = if parent == index {
-                pieces.push(Component::EMPTY);
-                pieces.len() as u32 - 1
-            } else {
-                labels[parent]
-            };
-            pieces[labels[index] as usize].add(run, covered[index]);
+            labels[index] = select_unpredictable(parent == index, count, labels[parent]);
+            count += u32::from(parent == index);
+        }
+        let mut pieces = vec![Component::EMPTY; count as usize];
+        for ((&run, &label), covered) in runs.iter().zip(&labels).zip(covered) {
+            pieces[label as usize].add(run, covered);
         }
         Self { runs, labels, pieces }
     }
@@ -115,12 +134,14 @@ impl Components {
     }
 
     /// The runs of the pieces that are `chosen`, which has a flag for each piece.
-    pub fn runs_of(&self, chosen: &[bool]) -> impl Iterator<Item = Run> {
-        self.runs
-            .iter()
-            .zip(&self.labels)
-            .filter(|(_, label)| chosen[**label as usize])
-            .map(|(&run, _)| run)
+    pub fn runs_of(&self, chosen: &[bool]) -> Vec<Run> {
+        let (mut runs, mut kept) = (self.runs.clone(), 0);
+        for (&run, &label) in self.runs.iter().zip(&self.labels) {
+            runs[kept] = run;
+            kept += usize::from(chosen[label as usize]);
+        }
+        runs.truncate(kept);
+        runs
     }
 
     /// Every run with its piece, in reading order.
@@ -142,14 +163,13 @@ mod tests {
     use image::GrayImage;
 
     use super::*;
-    use crate::page::Bitmap;
 
     #[test]
     fn pieces_join_at_corners_and_from_below() {
         let art = ["#.#...#", "#.#..#.", "###....", ".....##"];
         let image =
             GrayImage::from_fn(7, 4, |x, y| [art[y as usize].as_bytes()[x as usize]].into());
-        let components = Components::of(Bitmap::at_most(&image, b'#').runs());
+        let components = Components::of(&Bitmap::at_most(&image, b'#'));
         let found: Vec<_> = components
             .pieces()
             .iter()

@@ -1,12 +1,14 @@
 //! What a poor scan does to a page: Gaussian blur, and salt-and-pepper noise.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::rows_mut;
+use super::lanes::{Canvas, LANES};
+use crate::simd::rounded_bits;
 use crate::{Error, Result};
 
 /// The widest blur, in pixels. No writing survives it.
@@ -68,39 +70,67 @@ pub(crate) fn blurred(image: &GrayImage, sigma: f32) -> GrayImage {
     dispatch!(Level::new(), simd => convolve(simd, image, &weights))
 }
 
-/// Applies a symmetric filter down the columns and then along the rows.
+/// Applies a symmetric filter along the rows and then down the columns.
 #[simd]
-fn convolve<S: Simd>(_: S, image: &GrayImage, weights: &[f32]) -> GrayImage {
-    /// Adding this leaves the nearest integer in the low bits of a float.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    let (width, last) = (image.width() as usize, image.height().saturating_sub(1) as usize);
-    let radius = weights.len() - 1;
-    let mut result = GrayImage::new(image.width(), image.height());
-    let (mut padded, mut sums) = (vec![0.0; width + 2 * radius], vec![0.0; width]);
-    for (y, out) in rows_mut(&mut result).enumerate() {
-        padded.fill(0.0);
-        for (step, weight) in weights.iter().enumerate() {
-            let above = &image.as_raw()[y.saturating_sub(step) * width..][..width];
-            let below = &image.as_raw()[(y + step).min(last) * width..][..width];
-            for ((sum, &above), &below) in padded[radius..].iter_mut().zip(above).zip(below) {
-                *sum += weight * f32::from(u16::from(above) + u16::from(below));
+fn convolve<S: Simd>(simd: S, image: &GrayImage, weights: &[f32]) -> GrayImage {
+    let (width, height) = (image.width() as usize, image.height() as usize);
+    let (radius, stride) = (weights.len() - 1, width.next_multiple_of(LANES));
+    let mut padded = vec![0.0; stride + 2 * radius];
+    // The latest rows of the first pass, each at its number modulo the filter's length.
+    let mut ring = vec![0.0; (2 * radius + 1) * stride];
+    let slot = |y: usize| y.min(height - 1) % (2 * radius + 1) * stride;
+    let along: Vec<_> = (0..=radius).map(|step| [radius - step, radius + step]).collect();
+    let (mut down, mut made) = (along.clone(), 0);
+    let mut canvas = Canvas::new(width, height);
+    for y in 0..height {
+        while made < height.min(y + radius + 1) {
+            let row = &image.as_raw()[made * width..][..width];
+            padded[..radius].fill(row[0].into());
+            padded[radius..].iter_mut().zip(row).for_each(|(value, &pixel)| *value = pixel.into());
+            padded[radius + width..].fill(row[width - 1].into());
+            for left in (0..stride).step_by(LANES) {
+                let sums = weighed(simd, &padded[left..], &along, weights);
+                ring[slot(made) + left..][..LANES].copy_from_slice(&sums);
             }
+            made += 1;
         }
-        let (left, right) = (padded[radius], padded[radius + width - 1]);
-        padded[..radius].fill(left);
-        padded[radius + width..].fill(right);
-        sums.fill(0.0);
-        for (step, weight) in weights.iter().enumerate() {
-            let (before, after) = (&padded[radius - step..], &padded[radius + step..]);
-            for ((sum, before), after) in sums.iter_mut().zip(before).zip(after) {
-                *sum += weight * (before + after);
-            }
+        for (step, starts) in down.iter_mut().enumerate() {
+            *starts = [slot(y.saturating_sub(step)), slot(y + step)];
         }
-        for (out, sum) in out.iter_mut().zip(&sums) {
-            *out = (sum + ROUNDER).to_bits() as u8;
+        for left in (0..stride).step_by(LANES) {
+            let sums = weighed(simd, &ring[left..], &down, weights);
+            let mut greys = [0; LANES];
+            greys.iter_mut().zip(sums).for_each(|(grey, sum)| *grey = rounded_bits(sum) as u8);
+            canvas.push(u8x64::load_array(simd, greys));
+        }
+        canvas.end_row();
+    }
+    canvas.finish()
+}
+
+/// The sum of each weight times the two stretches of `values` that begin at its `starts`.
+#[inline(always)]
+fn weighed<S: Simd>(
+    simd: S,
+    values: &[f32],
+    starts: &[[usize; 2]],
+    weights: &[f32],
+) -> [f32; LANES] {
+    let mut sums = [f32x16::splat(simd, 0.0); LANES / 16];
+    for (&[one, other], &weight) in starts.iter().zip(weights) {
+        let [one, other] = [&values[one..one + LANES], &values[other..other + LANES]];
+        for (part, sum) in sums.iter_mut().enumerate() {
+            let lanes = 16 * part..16 * (part + 1);
+            let pair = f32x16::from_slice(simd, &one[lanes.clone()])
+                + f32x16::from_slice(simd, &other[lanes]);
+            *sum = pair.mul_add(weight, *sum);
         }
     }
-    result
+    let mut values = [0.0; LANES];
+    for (values, sum) in values.as_chunks_mut().0.iter_mut().zip(sums) {
+        sum.store_array(values);
+    }
+    values
 }
 
 #[cfg(test)]

@@ -1,22 +1,78 @@
-//! Small filters on bytes, written a row at a time so that they vectorise. Edges are replicated.
+//! Small filters on bytes. Edges are replicated.
 
+use std::iter::repeat_n;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64, u16x32};
+use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::{rows, rows_mut};
+use super::lanes::{Canvas, LANES, load};
+use super::rows_mut;
 
 /// Makes pixels of `level` or darker 0 and the rest 255.
-pub fn threshold(mut image: GrayImage, level: u8) -> GrayImage {
-    image.iter_mut().for_each(|pixel| *pixel = if *pixel <= level { 0 } else { 255 });
-    image
+pub fn threshold(image: &GrayImage, level: u8) -> GrayImage {
+    let pixels = image.iter().map(|&pixel| if pixel <= level { 0 } else { 255 }).collect();
+    GrayImage::from_raw(image.width(), image.height(), pixels).expect("one byte a pixel")
 }
 
-/// A table that moves `level` to the middle grey and multiplies differences from it by `gain`.
-pub fn contrast(level: f32, gain: f32) -> [u8; 256] {
-    std::array::from_fn(|pixel| (128.0 + (pixel as f32 - level) * gain) as u8)
+/// A change of contrast that makes the paper white.
+#[derive(Debug, Clone, Copy)]
+pub struct Stretch {
+    paper: u8,
+    /// In 256ths.
+    gain: u16,
+    /// Depths are clipped where they reach black, so that the product fits 16 bits.
+    deepest: u8,
+}
+
+impl Stretch {
+    /// Makes the level `paper` white, and multiplies depths below it by `gain`, which is under 256.
+    pub fn new(paper: u8, gain: f32) -> Self {
+        let gain = ((256.0 * gain) as u16).max(1);
+        Self { paper, gain, deepest: (u16::MAX / gain).min(255) as u8 }
+    }
+
+    /// The stretched image.
+    pub fn of(self, image: &GrayImage) -> GrayImage {
+        dispatch!(Level::new(), simd => self.whole(simd, image))
+    }
+
+    #[simd]
+    fn whole<S: Simd>(self, simd: S, image: &GrayImage) -> GrayImage {
+        let (width, height) = (image.width() as usize, image.height() as usize);
+        let mut canvas = Canvas::new(width, height);
+        for y in 0..height {
+            for x in (0..width).step_by(LANES) {
+                canvas.push(self.apply(load(simd, image, y * width + x)));
+            }
+            canvas.end_row();
+        }
+        canvas.finish()
+    }
+
+    #[inline(always)]
+    pub(super) fn apply<S: Simd>(self, pixels: u8x64<S>) -> u8x64<S> {
+        let depths = u8x64::splat(pixels.simd, self.paper).saturating_sub(pixels);
+        inked(depths.min(self.deepest), u16x32::splat(pixels.simd, self.gain))
+    }
+}
+
+/// White less `depths` times `gains`, which are in 256ths and each serve two pixels. The products must fit 16 bits.
+#[inline(always)]
+pub(super) fn inked<S: Simd>(depths: u8x64<S>, gains: u16x32<S>) -> u8x64<S> {
+    let pairs: u16x32<S> = depths.bitcast();
+    let (even, odd) = ((pairs & 0xff) * gains, (pairs >> 8) * gains);
+    (!((even >> 8) | (odd & 0xff00))).bitcast()
 }
 
 /// The median of each 3 x 3 neighbourhood.
 pub fn median(image: &GrayImage) -> GrayImage {
+    dispatch!(Level::new(), simd => medians(simd, image))
+}
+
+#[simd]
+fn medians<S: Simd>(_: S, image: &GrayImage) -> GrayImage {
     let middle = |a: u8, b: u8, c: u8| a.min(b).max(a.max(b).min(c));
     let (width, last) = (image.width() as usize, image.height().saturating_sub(1) as usize);
     let mut result = GrayImage::new(image.width(), image.height());
@@ -41,49 +97,68 @@ pub fn median(image: &GrayImage) -> GrayImage {
     result
 }
 
-/// Fills in whatever is dark and narrower than a square of `2 * radius + 1` pixels.
-pub(super) fn close(image: &GrayImage, radius: usize) -> GrayImage {
-    square(&square(image, radius, u8::max, |value| value), radius, u8::min, |value| value)
+/// Fills in whatever is dark and narrower than a square of `SIDE` pixels, which is odd.
+pub(super) fn close<const SIDE: usize>(image: &GrayImage) -> GrayImage {
+    let lightest = square::<SIDE, _>(image, u8::max, |value| value);
+    square::<SIDE, _>(&lightest, u8::min, |value| value)
 }
 
-/// The mean of each square of `2 * radius + 1` pixels, for a radius of at most 7.
-pub(super) fn mean(image: &GrayImage, radius: usize) -> GrayImage {
-    let reciprocal = 65_536u32.div_ceil((2 * radius as u32 + 1).pow(2));
-    square(image, radius, |a: u16, b| a + b, |sum| ((u32::from(sum) * reciprocal) >> 16) as u8)
+/// The mean of each square of `SIDE` pixels, which is odd and at most 15.
+pub(super) fn mean<const SIDE: usize>(image: &GrayImage) -> GrayImage {
+    let divided = |sum| ((u32::from(sum) * 65_536u32.div_ceil((SIDE * SIDE) as u32)) >> 16) as u8;
+    square::<SIDE, _>(image, |a: u16, b| a + b, divided)
 }
 
 /// Folds each square with `combine`, down the columns and then along the rows.
-fn square<T: Copy + From<u8>>(
+fn square<const SIDE: usize, T: Copy + From<u8>>(
     image: &GrayImage,
-    radius: usize,
     combine: impl Fn(T, T) -> T,
     finish: impl Fn(T) -> u8,
 ) -> GrayImage {
-    let (width, last) = (image.width() as usize, image.height().saturating_sub(1) as usize);
-    let mut result = GrayImage::new(image.width(), image.height());
-    let (mut along, mut padded) = (vec![T::from(0); width], vec![T::from(0); width + 2 * radius]);
-    for (y, (out, here)) in rows_mut(&mut result).zip(rows(image)).enumerate() {
-        along.iter_mut().zip(here).for_each(|(value, &pixel)| *value = pixel.into());
-        for other in (1..=radius).flat_map(|step| [y.saturating_sub(step), (y + step).min(last)]) {
-            let other = &image.as_raw()[other * width..];
-            along
-                .iter_mut()
-                .zip(other)
-                .for_each(|(value, &pixel)| *value = combine(*value, pixel.into()));
-        }
-        fill_padded(&mut padded, radius, along.iter().copied());
-        for shift in (0..=2 * radius).filter(|&shift| shift != radius) {
-            along
-                .iter_mut()
-                .zip(&padded[shift..])
-                .for_each(|(value, &other)| *value = combine(*value, other));
-        }
-        out.iter_mut().zip(&along).for_each(|(out, &value)| *out = finish(value));
+    // With margins round it the image is one long row, in which every pixel has its neighbours.
+    let (width, height) = (image.width() as usize, image.height() as usize);
+    let (radius, stride) = (SIDE / 2, width + SIDE - 1);
+    let mut padded = Vec::with_capacity(stride * (height + SIDE));
+    for y in 0..height + SIDE {
+        let row =
+            &image.as_raw()[(y.clamp(radius, height + radius - 1) - radius) * width..][..width];
+        padded.extend(repeat_n(row[0], radius));
+        padded.extend_from_slice(row);
+        padded.extend(repeat_n(row[width - 1], radius));
     }
-    result
+    let mut down = vec![T::from(0); stride * height + SIDE];
+    let mut result = vec![0; stride * height];
+    dispatch!(Level::new(), simd => {
+        fold::<_, SIDE, u8, T, T>(simd, &padded, stride, &combine, |value| value, &mut down);
+        fold::<_, SIDE, T, T, u8>(simd, &down, 1, &combine, &finish, &mut result);
+    });
+    (1..height).for_each(|y| result.copy_within(y * stride..y * stride + width, y * width));
+    result.truncate(width * height);
+    GrayImage::from_raw(image.width(), image.height(), result).expect("one byte a pixel")
+}
+
+/// Combines `SIDE` values that lie `step` apart, from each value on.
+#[simd]
+fn fold<S: Simd, const SIDE: usize, In: Copy, T: From<In>, Out>(
+    _: S,
+    values: &[In],
+    step: usize,
+    combine: impl Fn(T, T) -> T,
+    finish: impl Fn(T) -> Out,
+    results: &mut [Out],
+) {
+    let mut taps = [values; SIDE];
+    for (tap, values) in taps.iter_mut().enumerate() {
+        *values = &values[tap * step..][..results.len()];
+    }
+    for (at, result) in results.iter_mut().enumerate() {
+        let others = taps[1..].iter().map(|values| T::from(values[at]));
+        *result = finish(others.fold(taps[0][at].into(), &combine));
+    }
 }
 
 /// Writes `values` between margins that repeat the first and the last of them.
+#[inline(always)]
 fn fill_padded<T: Copy>(padded: &mut [T], margin: usize, values: impl Iterator<Item = T>) {
     let end = padded.len() - margin;
     padded[margin..end].iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
@@ -116,19 +191,25 @@ mod tests {
     }
 
     #[test]
+    fn stretching_clips_what_is_lighter_than_paper_or_far_darker_than_ink() {
+        let image = GrayImage::from_raw(5, 1, vec![255, 200, 193, 186, 0]).unwrap();
+        assert_eq!(*Stretch::new(200, 16.0).of(&image), [255, 255, 143, 31, 15]);
+    }
+
+    #[test]
     fn filters_match_their_definitions() {
         let mut rng = rand_pcg::Pcg64::seed_from_u64(2);
         for (width, height) in [(1, 1), (1, 7), (40, 1), (37, 12)] {
             let image = GrayImage::from_fn(width, height, |_, _| [rng.random()].into());
             assert_eq!(median(&image), plainly(&image, 1, |sorted| sorted[4]));
             assert_eq!(
-                close(&image, 2),
+                close::<5>(&image),
                 plainly(&plainly(&image, 2, |sorted| sorted[24]), 2, |sorted| sorted[0])
             );
             let exact = plainly(&image, 2, |all| {
                 (all.iter().map(|&value| u32::from(value)).sum::<u32>() / 25) as u8
             });
-            assert!(mean(&image, 2).iter().zip(exact.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
+            assert!(mean::<5>(&image).iter().zip(exact.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
         }
     }
 }

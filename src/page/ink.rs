@@ -5,7 +5,7 @@ use std::sync::Arc;
 use image::GrayImage;
 
 use super::strokes::Strokes;
-use super::{Bitmap, Run, Tones, rows};
+use super::{Run, Tones, rows};
 
 /// Ink is darker than paper by at least this many levels, and by more than the paper's grain.
 const FAINTEST: u8 = 10;
@@ -59,11 +59,16 @@ impl Ink {
     }
 
     fn at(flat: Arc<GrayImage>, level: u8, paper: u8) -> Option<Self> {
-        let Strokes { runs, width, length, wholeness } =
-            Strokes::among(Bitmap::at_most(&flat, level).runs())?;
-        let pixels =
-            sample(&runs).flat_map(|run| (run.start..run.end).map(|x| flat[(x, run.y)][0]));
-        let depth = mean(pixels.map(|pixel| f32::from(paper.saturating_sub(pixel))));
+        let Strokes { runs, width, length, wholeness } = Strokes::among(&flat, level)?;
+        let (mut pixels, mut depths) = (0, 0);
+        for &Run { y, start, end } in sample(&runs) {
+            let row = &flat.as_raw()[y as usize * flat.width() as usize..];
+            let run = &row[start as usize..end as usize];
+            pixels += run.len();
+            depths +=
+                run.iter().map(|&pixel| usize::from(paper.saturating_sub(pixel))).sum::<usize>();
+        }
+        let depth = depths as f32 / pixels as f32;
         let clarity = depth * wholeness.min(2.5).sqrt();
         Some(Self { flat, runs, level, stroke_width: width, length, clarity })
     }

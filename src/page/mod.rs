@@ -9,7 +9,9 @@ mod deblur;
 pub mod degrade;
 pub mod filters;
 mod ink;
+mod lanes;
 mod paper;
+mod resample;
 pub mod resize;
 mod specks;
 mod strokes;
@@ -67,7 +69,7 @@ impl Page {
         let mut coarse = Coarse::of(&grey)?;
         if coarse.is_negative() {
             image::imageops::invert(&mut grey);
-            coarse.invert();
+            coarse = coarse.inverted();
         }
         let mut tidied = specks::removed(&grey);
         let mut reduction = 1.0;
@@ -95,7 +97,7 @@ impl Page {
     pub fn prepared(&self, prepare: Prepare) -> GrayImage {
         match prepare {
             Prepare::Grey => self.grey.clone(),
-            Prepare::Otsu => filters::threshold(self.grey.clone(), Tones::of(&self.grey, 1).otsu()),
+            Prepare::Otsu => filters::threshold(&self.grey, Tones::of(&self.grey, 1).otsu()),
             Prepare::Clean => self.writing().cleaned(),
             Prepare::Flat if self.reduction < 1.0 && self.grey.len() <= MOST_PIXELS => {
                 let filtered = specks::removed(&self.grey);

@@ -1,13 +1,17 @@
 //! The ground that the writing stands on: which way round it is, and how bright from place to place.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64, u16x32};
+use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::{Tones, filters, resize, rows, rows_mut};
+use super::lanes::{Canvas, LANES, load};
+use super::{Tones, filters, resize, rows};
 
 /// The side of the blocks in which paper is measured.
 const BLOCK: usize = 4;
-/// The radius, in blocks, of the square that must find paper beside any stroke.
-const REACH: usize = 5;
+/// The side, in blocks, of the square that must find paper beside any stroke.
+const SQUARE: usize = 11;
 /// Ground darker than this share of the page's usual paper is a surround or a picture.
 const DARKEST_PAPER: f32 = 0.45;
 
@@ -16,16 +20,24 @@ const NEGATIVE_SKEW: f64 = 0.33;
 
 /// A page at a quarter of its size.
 #[derive(Debug)]
-pub(super) struct Coarse(GrayImage);
+pub(super) struct Coarse {
+    image: GrayImage,
+    tones: Tones,
+}
 
 impl Coarse {
     /// `None` for an image without pixels.
     pub fn of(grey: &GrayImage) -> Option<Self> {
-        (!grey.is_empty()).then(|| Self(resize::reduced::<BLOCK>(grey)))
+        (!grey.is_empty()).then(|| Self::new(resize::reduced::<BLOCK>(grey)))
     }
 
-    pub fn invert(&mut self) {
-        image::imageops::invert(&mut self.0);
+    fn new(image: GrayImage) -> Self {
+        Self { tones: Tones::of(&image, 2), image }
+    }
+
+    pub fn inverted(mut self) -> Self {
+        image::imageops::invert(&mut self.image);
+        Self::new(self.image)
     }
 
     /// Whether the writing is lighter than its ground.
@@ -33,48 +45,65 @@ impl Coarse {
     /// Strokes are few and far from the local mean, so they decide the sign of its third moment.
     /// The edge of a dark surround is symmetric and adds nothing.
     pub fn is_negative(&self) -> bool {
-        let tones = Tones::of(&self.0, 2);
         let [darkest, ground, lightest] =
-            [0.0, 0.5, 1.0].map(|share| f32::from(tones.quantile(share)));
+            [0.0, 0.5, 1.0].map(|share| f32::from(self.tones.quantile(share)));
         if ground > darkest + 0.75 * (lightest - darkest) {
             return false;
         }
-        let around = filters::mean(&self.0, REACH);
-        let (mut squares, mut cubes) = (0, 0);
-        for (&here, &around) in self.0.iter().zip(around.iter()) {
-            // The mean is rounded down, by half a level on average.
-            let twice = 2 * (i64::from(here) - i64::from(around)) - 1;
-            (squares, cubes) = (squares + twice * twice, cubes + twice * twice * twice);
-        }
-        let pixels = self.0.len() as f64;
-        cubes as f64 / pixels > NEGATIVE_SKEW * (squares as f64 / pixels).powf(1.5)
+        let around = filters::mean::<SQUARE>(&self.image);
+        let [squares, cubes] = dispatch!(Level::new(), simd => moments(simd, &self.image, &around));
+        cubes > NEGATIVE_SKEW * squares.powf(1.5)
     }
 
     /// Divides the paper's brightness out of `grey`, the page that this was made of, and whitens dark surrounds.
     pub fn flatten(&self, grey: &GrayImage) -> GrayImage {
-        let paper = filters::mean(&filters::close(&self.0, REACH), 2);
-        let darkest = DARKEST_PAPER * f32::from(Tones::of(&self.0, 2).quantile(0.75));
-        // Ink is `(paper - pixel) * gain / 256`, and no ink is seen where the gain is 0.
-        let gain_of: [u16; 256] = std::array::from_fn(|paper| {
-            if paper as f32 <= darkest { 0 } else { (255 * 256 / paper) as u16 }
-        });
-
-        let mut flat = GrayImage::new(grey.width(), grey.height());
-        let blocks = paper.width() as usize;
-        let (mut papers, mut gains) = (vec![[0u8; BLOCK]; blocks], vec![[0u16; BLOCK]; blocks]);
-        let mut lines = rows_mut(&mut flat).zip(rows(grey));
-        for paper in rows(&paper) {
-            for ((papers, gains), &paper) in papers.iter_mut().zip(&mut gains).zip(paper) {
-                (*papers, *gains) = ([paper; BLOCK], [gain_of[usize::from(paper)]; BLOCK]);
-            }
-            for (out, row) in lines.by_ref().take(BLOCK) {
-                let ground = papers.as_flattened().iter().zip(gains.as_flattened());
-                for ((out, &pixel), (&paper, &gain)) in out.iter_mut().zip(row).zip(ground) {
-                    *out =
-                        !((u16::from(paper.saturating_sub(pixel)).wrapping_mul(gain) >> 8) as u8);
-                }
-            }
-        }
-        flat
+        let paper = filters::mean::<5>(&filters::close::<SQUARE>(&self.image));
+        let darkest = DARKEST_PAPER * f32::from(self.tones.quantile(0.75));
+        dispatch!(Level::new(), simd => divide(simd, grey, &paper, darkest))
     }
+}
+
+/// The mean square and the mean cube of twice the difference between `image` and its local mean.
+#[simd]
+fn moments<S: Simd>(_: S, image: &[u8], around: &[u8]) -> [f64; 2] {
+    let (mut squares, mut cubes) = (0, 0);
+    for (&here, &around) in image.iter().zip(around) {
+        // The mean is rounded down, by half a level on average.
+        let twice = 2 * (i32::from(here) - i32::from(around)) - 1;
+        squares += i64::from(twice * twice);
+        cubes += i64::from(twice * twice * twice);
+    }
+    [squares, cubes].map(|sum| sum as f64 / image.len() as f64)
+}
+
+/// `grey` over `paper`, which has a pixel for each block. No ink is seen on paper that is `darkest` or darker.
+#[simd]
+fn divide<S: Simd>(simd: S, grey: &GrayImage, paper: &GrayImage, darkest: f32) -> GrayImage {
+    let gain_of: [u16; 256] =
+        std::array::from_fn(
+            |paper| {
+                if paper as f32 <= darkest { 0 } else { (255 * 256 / paper) as u16 }
+            },
+        );
+    let (width, height) = (grey.width() as usize, grey.height() as usize);
+    let blocks = width.next_multiple_of(LANES) / BLOCK;
+    let (mut papers, mut gains) = (vec![[0; BLOCK]; blocks], vec![[0; BLOCK / 2]; blocks]);
+    let mut flat = Canvas::new(width, height);
+    for (top, paper) in (0..).step_by(BLOCK).zip(rows(paper)) {
+        for ((papers, gains), &paper) in papers.iter_mut().zip(&mut gains).zip(paper) {
+            (*papers, *gains) = ([paper; BLOCK], [gain_of[usize::from(paper)]; BLOCK / 2]);
+        }
+        let (papers, gains) =
+            (papers.as_flattened().as_chunks().0, gains.as_flattened().as_chunks().0);
+        for y in top..height.min(top + BLOCK) {
+            for (at, (papers, gains)) in (y * width..).step_by(LANES).zip(papers.iter().zip(gains))
+            {
+                let depths =
+                    u8x64::load_array_ref(simd, papers).saturating_sub(load(simd, grey, at));
+                flat.push(filters::inked(depths, u16x32::load_array_ref(simd, gains)));
+            }
+            flat.end_row();
+        }
+    }
+    flat.finish()
 }

@@ -2,9 +2,10 @@
 //!
 //! Every limit is in terms of the page's own strokes, so none depends on its resolution or on how it was cropped.
 
-use ndarray::{Array2, s};
+use image::GrayImage;
+use ndarray::Array2;
 
-use super::{Component, Components, Run};
+use super::{Bitmap, Component, Components, Run};
 
 /// A piece of fewer pixels is a speck.
 const SPECK: u32 = 8;
@@ -34,20 +35,20 @@ pub(super) struct Strokes {
 }
 
 impl Strokes {
-    /// The strokes among the dark runs of a page. `None` if there are only specks.
-    pub fn among(runs: Vec<Run>) -> Option<Self> {
-        let mut components = Components::of(runs);
+    /// The strokes among the pixels of `page` that are `level` or darker. `None` if there are only specks.
+    pub fn among(page: &GrayImage, level: u8) -> Option<Self> {
+        let mut components = Components::of(&Bitmap::at_most(page, level));
         let usual = quantile(components.pieces(), 0.5, Component::stroke_width)?;
         let oversize = |piece: &Component| {
             piece.height() as f32 > TALLEST * usual || piece.width() as f32 > WIDEST * usual
         };
         let thin = |piece: &Component| piece.stroke_width() < THICKEST * usual;
-        let is_rule = |run: Run, piece: &Component| {
-            run.length() as f32 > RULE * usual && oversize(piece) && thin(piece)
-        };
-        if components.runs().any(|(run, piece)| is_rule(run, piece)) {
+        let may_be_ruled = |piece: &Component| oversize(piece) && thin(piece);
+        let is_rule =
+            |run: Run, piece: &Component| run.length() as f32 > RULE * usual && may_be_ruled(piece);
+        if components.pieces().iter().any(may_be_ruled) {
             let others = components.runs().filter(|&(run, piece)| !is_rule(run, piece));
-            components = Components::of(others.map(|(run, _)| run).collect());
+            components = Components::of(&Bitmap::of_runs(page, others.map(|(run, _)| run)));
         }
 
         let pieces = components.pieces();
@@ -55,7 +56,8 @@ impl Strokes {
         let could_be_writing = |piece: &Component| thin(piece) && !oversize(piece);
         let is_plain =
             |piece: &Component| could_be_writing(piece) && piece.height() as f32 <= tallest;
-        let pictures = Pictures::of(&components, (CELL * usual) as u32, |piece| !is_plain(piece));
+        let pictures =
+            Pictures::of(page, &components, (CELL * usual) as u32, |piece| !is_plain(piece));
         let strokes = |keep: &dyn Fn(&Component) -> bool| {
             let chosen: Vec<bool> =
                 pieces.iter().map(|piece| piece.area >= SPECK && keep(piece)).collect();
@@ -75,7 +77,7 @@ impl Strokes {
             (area + piece.area as f32, length + piece.stroke_length())
         });
         let width = if length > 0.0 { area / length } else { usual_width };
-        let runs: Vec<Run> = components.runs_of(chosen).collect();
+        let runs = components.runs_of(chosen);
         let length = length / width.max(2.0);
         let wholeness = length / chosen.len() as f32;
         (!runs.is_empty()).then_some(Self { runs, width, length, wholeness })
@@ -89,11 +91,16 @@ struct Pictures {
 }
 
 impl Pictures {
-    fn of(components: &Components, cell: u32, is_picture: impl Fn(&Component) -> bool) -> Self {
-        let (right, bottom) =
-            components.runs().fold((0, 0), |(right, _), (run, _)| (right.max(run.end), run.y + 1));
-        let mut ink = Array2::zeros([bottom, right].map(|side| (side / cell) as usize + 3));
-        for (run, _) in components.runs().filter(|(_, piece)| is_picture(piece)) {
+    fn of(
+        page: &GrayImage,
+        components: &Components,
+        cell: u32,
+        is_picture: impl Fn(&Component) -> bool,
+    ) -> Self {
+        let mut ink =
+            Array2::zeros([page.height(), page.width()].map(|side| (side / cell) as usize + 3));
+        let chosen: Vec<bool> = components.pieces().iter().map(is_picture).collect();
+        for run in components.runs_of(&chosen) {
             ink[[run.y, run.start.midpoint(run.end)].map(|at| (at / cell) as usize + 1)] +=
                 run.length().min(cell);
         }
@@ -102,8 +109,8 @@ impl Pictures {
 
     fn hold(&self, piece: &Component) -> bool {
         let [x, y] = piece.middle().map(|at| (at / self.cell) as usize);
-        self.ink.slice(s![y..y + 3, x..x + 3]).sum() as f32
-            > PICTURE * (3.0 * self.cell as f32).powi(2)
+        let ink: u32 = (0..9).map(|cell| self.ink[[y + cell / 3, x + cell % 3]]).sum();
+        ink as f32 > PICTURE * (3.0 * self.cell as f32).powi(2)
     }
 }
 
@@ -119,7 +126,7 @@ fn quantile(pieces: &[Component], share: f32, measure: impl Fn(&Component) -> f3
     };
     let large = pieces.iter().filter(|piece| piece.area >= 3 * SPECK);
     let mut values: Vec<_> = large.map(|piece| (measure(piece), weight(piece))).collect();
-    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = share * values.iter().map(|(_, weight)| weight).sum::<f32>();
     let found = values.iter().find(|(_, weight)| {
         left -= weight;

@@ -113,7 +113,7 @@ fn the_scale_follows_the_resolution() {
     for factor in [1.5, 3.0] {
         assert_within(scale_and_length(resize::scaled(&written(), factor)).0 * factor, scale, 0.1);
     }
-    let bold = filters::threshold(resize::scaled(&Hand::new(1).write(1, 500, 200), 14.0), 150);
+    let bold = filters::threshold(&resize::scaled(&Hand::new(1).write(1, 500, 200), 14.0), 150);
     assert_eq!(Page::new(bold.clone()).unwrap().prepared(Prepare::Flat).width(), bold.width());
     assert_within(scale_and_length(bold).0 * 14.0, scale, 0.25);
 }

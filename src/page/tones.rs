@@ -1,7 +1,11 @@
 //! A page's histogram, and the thresholds read from it.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd_macros::simd;
 use image::GrayImage;
 
+use super::lanes::LANES;
 use super::rows;
 
 /// How many pixels have each grey level.
@@ -11,23 +15,36 @@ pub struct Tones([u64; 256]);
 impl Tones {
     /// Counts every `step`-th row.
     pub fn of(image: &GrayImage, step: usize) -> Self {
-        // Paper repeats one value, so neighbours go to separate tables and even stretches go at once.
-        let mut tables = [[0u64; 256]; 4];
+        dispatch!(Level::new(), simd => Self::count(simd, image, step))
+    }
+
+    #[simd]
+    fn count<S: Simd>(simd: S, image: &GrayImage, step: usize) -> Self {
+        // Paper repeats one value, so neighbours go to separate tables, and two tones are counted at once.
+        let mut tables = [[0u32; 256]; 8];
         for row in rows(image).step_by(step) {
-            let (stretches, rest) = row.as_chunks::<16>();
+            let (stretches, rest) = row.as_chunks::<LANES>();
             for stretch in stretches {
-                if *stretch == [stretch[0]; 16] {
-                    tables[0][usize::from(stretch[0])] += 16;
-                } else {
-                    stretch
-                        .iter()
-                        .enumerate()
-                        .for_each(|(i, &pixel)| tables[i % 4][usize::from(pixel)] += 1);
+                let pixels = u8x64::load_array_ref(simd, stretch);
+                let (black, tone) =
+                    (pixels.simd_eq(0), if stretch[0] == 0 { 255 } else { stretch[0] });
+                if (black | pixels.simd_eq(tone)).all_true() {
+                    let blacks = black.to_bitmask().count_ones();
+                    tables[0][0] += blacks;
+                    tables[1][usize::from(tone)] += LANES as u32 - blacks;
+                    continue;
+                }
+                for eight in stretch.as_chunks::<8>().0 {
+                    for (table, &pixel) in tables.iter_mut().zip(eight) {
+                        table[usize::from(pixel)] += 1;
+                    }
                 }
             }
-            rest.iter().for_each(|&pixel| tables[0][usize::from(pixel)] += 1);
+            for (place, &pixel) in rest.iter().enumerate() {
+                tables[place % 8][usize::from(pixel)] += 1;
+            }
         }
-        Self(std::array::from_fn(|level| tables.iter().map(|table| table[level]).sum()))
+        Self(std::array::from_fn(|level| tables.iter().map(|table| u64::from(table[level])).sum()))
     }
 
     /// The same counts with nothing lighter than `level`.

@@ -3,10 +3,17 @@
 //! Its size is the geometric mean of the strokes' width and their spacing along a row. A pen moves the
 //! first and a cramped line the second, so together they are steadier than either. Dpi tags are not trusted.
 
+use std::hint::select_unpredictable;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, mask8x64, u8x64};
+use fearless_simd_macros::simd;
 use image::GrayImage;
 
+use super::filters::Stretch;
 use super::ink::Ink;
-use super::{MOST_PIXELS, Run, filters, resize};
+use super::lanes::{Canvas, LANES, load};
+use super::{Bitmap, MOST_PIXELS, Run, resize};
 
 /// The size that writing is brought to, in pixels: strokes about 5 wide and 17 apart.
 const SIZE: f32 = 9.0;
@@ -69,35 +76,47 @@ impl<'a> Writing<'a> {
 
     /// The strokes on white, cropped and rescaled, with the middle grey at their edges.
     pub(super) fn cleaned(&self) -> GrayImage {
+        resize::scaled(&dispatch!(Level::new(), simd => self.lifted(simd)), self.scale)
+    }
+
+    #[simd]
+    fn lifted<S: Simd>(&self, simd: S) -> GrayImage {
         let Ink { flat, runs, level, .. } = self.ink;
-        let tone = filters::contrast(f32::from(*level) + 0.5, 128.0 / f32::from(255 - level));
-        let [left, top, width, height] = self.ink_bounds().map(|value| value as usize);
-        let mut lifted = vec![255; width * height];
+        let stretch = Stretch::new(255, 128.0 / (254.5 - f32::from(*level)));
         // Each stroke keeps the pixel round it, whose grey places the edge more finely than the scan's grid.
-        for run in runs {
-            let (start, end) =
-                ((run.start as usize).saturating_sub(1), (run.end as usize + 1).min(left + width));
-            for y in (run.y as usize).saturating_sub(1)..(run.y as usize + 2).min(top + height) {
-                let from = &flat.as_raw()[y * flat.width() as usize..][start..end];
-                let to = &mut lifted[(y - top) * width + start - left..];
-                to.iter_mut().zip(from).for_each(|(to, &pixel)| *to = tone[usize::from(pixel)]);
+        let kept = Bitmap::of_runs(flat, runs.iter().copied()).grown();
+        let [left, top, width, height] = self.ink_bounds().map(|value| value as usize);
+        let (white, mut lifted) = (u8x64::splat(simd, 255), Canvas::new(width, height));
+        for y in top..top + height {
+            for x in (left..left + width).step_by(LANES) {
+                let pixels = load(simd, flat, y * flat.width() as usize + x);
+                let bits = kept.word_from(y * kept.stride(), x as isize);
+                lifted
+                    .push(mask8x64::from_bitmask(simd, bits).select(stretch.apply(pixels), white));
             }
+            lifted.end_row();
         }
-        let lifted =
-            GrayImage::from_raw(width as u32, height as u32, lifted).expect("one byte a pixel");
-        resize::scaled(&lifted, self.scale)
+        lifted.finish()
     }
 }
 
 /// The usual distance from one stroke to the next in a row, leaving out the gaps between words.
 fn spacing(runs: &[Run]) -> Option<f32> {
-    let pairs = runs.windows(2).filter(|pair| pair[0].y == pair[1].y);
-    let mut doubled: Vec<u32> =
-        pairs.map(|pair| pair[1].start + pair[1].end - pair[0].start - pair[0].end).collect();
-    doubled.sort_unstable();
-    let near = Some(&doubled[doubled.len() / 10..doubled.len() * 6 / 10])
-        .filter(|near| near.len() >= 4)?;
-    let logs: f64 =
-        near.chunk_by(|a, b| a == b).map(|same| same.len() as f64 * f64::from(same[0]).ln()).sum();
+    /// Twice the longest distance that is told from longer ones.
+    const LONGEST: usize = 4095;
+    // By twice the distance between their middles. Neighbours in different rows count as 0.
+    let mut counts = [0; LONGEST + 1];
+    for [a, b] in runs.array_windows() {
+        let doubled = (b.start + b.end).wrapping_sub(a.start + a.end) as usize;
+        counts[select_unpredictable(a.y == b.y, doubled.min(LONGEST), 0)] += 1;
+    }
+    let pairs: usize = counts[1..].iter().sum();
+    let near = Some(pairs / 10..pairs * 6 / 10).filter(|near| near.len() >= 4)?;
+    let (mut shorter, mut logs) = (0, 0.0);
+    for (doubled, &count) in counts.iter().enumerate().skip(1).filter(|(_, count)| **count > 0) {
+        let among = shorter.max(near.start)..(shorter + count).min(near.end);
+        logs += among.len() as f64 * (doubled as f64).ln();
+        shorter += count;
+    }
     Some((logs / near.len() as f64).exp() as f32 / 2.0)
 }

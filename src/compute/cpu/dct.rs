@@ -11,9 +11,10 @@ use image::GrayImage;
 
 use super::Cpu;
 use super::describe::Sink;
-use super::product::{BLOCK_ROWS, LANES, riffle};
+use super::product::{BLOCK_ROWS, LANES};
 use crate::compute::Patches;
 use crate::compute::dct::{MAX_SIZE, cosine, zigzag};
+use crate::simd::riffle;
 
 /// The frequencies that are summed together.
 const GROUP: usize = 4;

@@ -1,19 +1,21 @@
 //! Gradient patches on the CPU, in one pass down the page that keeps only a few rows.
 //!
-//! Each row of gradients is made once. Each block size has a [`Grid`] that sums those rows into
-//! blocks, smooths them sideways and describes the points whose last row of blocks has arrived.
+//! Each row of gradients is made once. Each block size has a [`Grid`] that sums those rows into blocks, and describes the
+//! points whose last row of blocks has arrived. A page has far more blocks than points, so cells are made only under points.
 
 use std::f32::consts::SQRT_2;
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i16x32, i32x16, u8x64, u16x16, u16x32, u32x8, u32x16};
+use fearless_simd::{f32x16, i16x32, i32x16, u8x64, u16x32, u32x16};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::describe::Sink;
-use super::product::{BLOCK_ROWS, riffle};
+use super::product::BLOCK_ROWS;
 use crate::compute::Patches;
 use crate::compute::describe::{Corners, GRADIENT_LENGTH, sort_by_key};
+use crate::simd::riffle;
 
 /// The pixels of a row that one vector holds.
 const SPAN: usize = 32;
@@ -21,13 +23,17 @@ const SPAN: usize = 32;
 const GRADIENT_ROWS: usize = 8;
 /// The rows of blocks under a patch.
 const PATCH_ROWS: usize = 10;
-/// The rows of gradients whose sum fits 16 bits.
-const NARROW_ROWS: usize = 5;
+/// Patches are normalised this many at a time, so that none waits for its own sum.
+const AT_ONCE: usize = 16;
+/// The largest block whose sums fit 16 bits.
+const NARROW_BLOCK: usize = 2;
+/// The empty blocks that a [`Grid`] keeps left of the page: a vector of each parity.
+const MARGIN: usize = 8;
 
 /// Describes the points of `page` with each of `blocks`: a descriptor's index and its block size.
 #[simd]
 pub fn stream<S: Simd>(simd: S, page: &Patches, blocks: &[(usize, usize)], sink: &mut Sink) {
-    let mut gradients = Gradients::new(page.image);
+    let mut gradients = Gradients::new(simd, page.image);
     let mut grids: Vec<_> = blocks.iter().map(|&(id, block)| Grid::new(page, id, block)).collect();
     let mut y = 0;
     while grids.iter().any(|grid| grid.next < grid.queue.len()) {
@@ -38,7 +44,16 @@ pub fn stream<S: Simd>(simd: S, page: &Patches, blocks: &[(usize, usize)], sink:
         for grid in grids.iter_mut().filter(|grid| y % grid.block == 0) {
             let row = y / grid.block - 1;
             if grid.needs(row) {
-                grid.add_row(simd, &gradients, row);
+                match grid.block {
+                    1 => grid.add_row::<S, 1>(simd, &gradients, row),
+                    2 => grid.add_row::<S, 2>(simd, &gradients, row),
+                    3 => grid.add_row::<S, 3>(simd, &gradients, row),
+                    4 => grid.add_row::<S, 4>(simd, &gradients, row),
+                    5 => grid.add_row::<S, 5>(simd, &gradients, row),
+                    6 => grid.add_row::<S, 6>(simd, &gradients, row),
+                    7 => grid.add_row::<S, 7>(simd, &gradients, row),
+                    _ => grid.add_row::<S, 8>(simd, &gradients, row),
+                }
                 grid.describe_ready(simd, row, sink);
             }
         }
@@ -46,35 +61,31 @@ pub fn stream<S: Simd>(simd: S, page: &Patches, blocks: &[(usize, usize)], sink:
 }
 
 /// The last few rows of gradients.
-struct Gradients<'a> {
+struct Gradients<'a, S: Simd> {
     image: &'a GrayImage,
     spans: usize,
     /// A row smoothed and differentiated downwards, with two replicated pixels at each end.
     smooth: Vec<i16>,
     slope: Vec<i16>,
-    /// (row, span, x or y).
-    ring: Vec<[[i16; SPAN]; 2]>,
+    /// (row, span, x or y). Zeros follow each row, to make up the last spans of any block size.
+    ring: [Vec<[i16x32<S>; 2]>; GRADIENT_ROWS],
 }
 
-impl<'a> Gradients<'a> {
-    fn new(image: &'a GrayImage) -> Self {
+impl<'a, S: Simd> Gradients<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, image: &'a GrayImage) -> Self {
         let spans = (image.width() as usize).div_ceil(SPAN);
-        let row = vec![0; spans * SPAN + 4];
-        let ring = vec![[[0; SPAN]; 2]; GRADIENT_ROWS * spans];
+        let (row, zeros) = (vec![0; spans * SPAN + 4], [i16x32::splat(simd, 0); 2]);
+        let ring = std::array::from_fn(|_| vec![zeros; spans + GRADIENT_ROWS]);
         Self { image, spans, smooth: row.clone(), slope: row, ring }
     }
 
-    #[inline(always)]
-    fn row(&self, y: usize) -> &[[[i16; SPAN]; 2]] {
-        &self.ring[y % GRADIENT_ROWS * self.spans..][..self.spans]
-    }
-
     #[simd]
-    fn make_row<S: Simd>(&mut self, simd: S, y: usize) {
+    fn make_row(&mut self, simd: S, y: usize) {
         let (width, height) = (self.image.width() as usize, self.image.height() as usize);
-        let row = &mut self.ring[y % GRADIENT_ROWS * self.spans..][..self.spans];
+        let row = &mut self.ring[y % GRADIENT_ROWS][..self.spans];
         if y >= height {
-            return row.fill([[0; SPAN]; 2]);
+            return row.fill([i16x32::splat(simd, 0); 2]);
         }
         let pixels: &[u8] = self.image;
         let line = |tap: usize| &pixels[((y + tap).clamp(2, height + 1) - 2) * width..][..width];
@@ -92,12 +103,12 @@ impl<'a> Gradients<'a> {
         }
         for (span, [gx, gy]) in row.iter_mut().enumerate() {
             let [a, b, _, d, e] = taps(simd, &self.smooth[span * SPAN..]);
-            (e - a + ((d - b) << 1)).store_array(gx);
+            *gx = e - a + ((d - b) << 1);
             let [a, b, c, d, e] = taps(simd, &self.slope[span * SPAN..]);
-            (a + e + ((b + d) << 2) + c * 6).store_array(gy);
+            *gy = a + e + ((b + d) << 2) + c * 6;
         }
         for component in &mut row[self.spans - 1] {
-            component[width - (self.spans - 1) * SPAN..].fill(0);
+            component.as_mut_slice()[width - (self.spans - 1) * SPAN..].fill(0);
         }
     }
 }
@@ -145,6 +156,19 @@ struct Corner {
     y: u16,
 }
 
+/// The eight directions of four blocks.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Quad([u16; SPAN]);
+
+/// A row of blocks: the even ones and then the odd ones, so that the four cells of a patch's row lie side by side.
+struct BlockRow {
+    /// The low 16 bits of the sums, and for larger blocks the high ones.
+    planes: [Vec<Quad>; 2],
+    /// Whether each span of blocks holds anything but zeros.
+    inked: Vec<bool>,
+}
+
 /// The blocks of one size, and the points described from them.
 struct Grid {
     descriptor: usize,
@@ -152,14 +176,10 @@ struct Grid {
     /// The points from top to bottom, and the first not yet described.
     queue: Vec<Corner>,
     next: usize,
-    /// The directions in each column of pixels, summed down a row of blocks.
-    columns: Vec<[u16; 8]>,
-    /// Whether each span of `columns` holds anything but zeros.
-    inked: Vec<bool>,
-    /// (row, parity, corner / 2): blocks smoothed sideways, starting three corners left of the page.
-    /// Splitting by parity puts the four cells of a patch's row side by side.
-    ring: Vec<[u32; 8]>,
+    ring: [BlockRow; PATCH_ROWS],
+    /// The quads of one parity in a row.
     half_row: usize,
+    patches: [Patch; AT_ONCE],
     /// Descriptors that wait for a full block, and their points.
     described: Vec<[u8; GRADIENT_LENGTH]>,
     points: Vec<u32>,
@@ -167,16 +187,19 @@ struct Grid {
 
 impl Grid {
     fn new(page: &Patches, descriptor: usize, block: usize) -> Self {
-        let half_row = (page.image.width() as usize / block + 10).div_ceil(2);
+        let spans = (page.image.width() as usize).div_ceil(block * SPAN);
+        let half_row = (spans * SPAN + 2 * MARGIN) / 8;
+        let lengths = [2 * half_row, if block > NARROW_BLOCK { 2 * half_row } else { 0 }];
+        let row =
+            |_| BlockRow { planes: lengths.map(bytemuck::zeroed_vec), inked: vec![false; spans] };
         Self {
             descriptor,
             block,
             queue: corners_by_row(page, block),
             next: 0,
-            columns: vec![[0; 8]; (2 * half_row * block).next_multiple_of(SPAN)],
-            inked: vec![false; (page.image.width() as usize).div_ceil(SPAN)],
-            ring: vec![[0; 8]; PATCH_ROWS * 2 * half_row],
+            ring: std::array::from_fn(row),
             half_row,
+            patches: Zeroable::zeroed(),
             described: vec![[0; GRADIENT_LENGTH]; BLOCK_ROWS],
             points: Vec::with_capacity(BLOCK_ROWS),
         }
@@ -187,89 +210,41 @@ impl Grid {
         self.queue.get(self.next).is_some_and(|corner| usize::from(corner.y) <= row + 5)
     }
 
-    #[inline(always)]
-    fn add_row<S: Simd>(&mut self, simd: S, gradients: &Gradients, row: usize) {
-        let (top, bottom) = (row * self.block, (row + 1) * self.block);
-        for first in (top..bottom).step_by(NARROW_ROWS) {
-            self.sum_columns(simd, gradients, first..bottom.min(first + NARROW_ROWS));
-            match self.block {
-                1 => self.smooth_blocks::<S, 1>(simd, row, false),
-                2 => self.smooth_blocks::<S, 2>(simd, row, false),
-                3 => self.smooth_blocks::<S, 3>(simd, row, false),
-                4 => self.smooth_blocks::<S, 4>(simd, row, false),
-                5 => self.smooth_blocks::<S, 5>(simd, row, false),
-                6 => self.smooth_blocks::<S, 6>(simd, row, first > top),
-                7 => self.smooth_blocks::<S, 7>(simd, row, first > top),
-                _ => self.smooth_blocks::<S, 8>(simd, row, first > top),
-            }
-        }
-    }
-
     #[simd]
-    fn sum_columns<S: Simd>(
+    fn add_row<S: Simd, const BLOCK: usize>(
         &mut self,
         simd: S,
-        gradients: &Gradients,
-        rows: std::ops::Range<usize>,
+        gradients: &Gradients<S>,
+        row: usize,
     ) {
-        let spans = self.columns.as_chunks_mut::<SPAN>().0.iter_mut().zip(&mut self.inked);
-        let mut lines = [gradients.row(0); NARROW_ROWS];
-        lines.iter_mut().zip(rows.clone()).for_each(|(line, y)| *line = gradients.row(y));
-        let lines = &lines[..rows.len()];
-        for (span, (columns, inked)) in spans.enumerate() {
+        let BlockRow { planes, inked } = &mut self.ring[row % PATCH_ROWS];
+        let lines: [_; BLOCK] = std::array::from_fn(|line| {
+            gradients.ring[(row * BLOCK + line) % GRADIENT_ROWS].as_chunks::<BLOCK>().0
+        });
+        for (span, inked) in inked.iter_mut().enumerate() {
             let mut any = i16x32::splat(simd, 0);
             for line in lines {
-                let [gx, gy] = &line[span];
-                any |= i16x32::load_array_ref(simd, gx) | i16x32::load_array_ref(simd, gy);
+                for &[gx, gy] in &line[span] {
+                    any |= gx | gy;
+                }
             }
             // Most of a page is flat paper.
-            if any.simd_eq(0).all_true() {
-                if std::mem::take(inked) {
-                    *columns = [[0; 8]; SPAN];
-                }
+            let was_inked = std::mem::replace(inked, any.simd_ne(0).any_true());
+            if !(was_inked | *inked) {
                 continue;
             }
-            *inked = true;
-            let mut sums = [u16x32::splat(simd, 0); 8];
+            let mut sums = [[u16x32::splat(simd, 0); 8]; 2];
             for line in lines {
-                let [gx, gy] = &line[span];
-                let (gx, gy) = (i16x32::load_array_ref(simd, gx), i16x32::load_array_ref(simd, gy));
-                let parts = directions(gx, gy);
-                for direction in 0..8 {
-                    sums[direction] += parts[direction].cast_unsigned();
-                }
+                add_line(simd, &line[span], &mut sums);
             }
-            let interleaved = riffle(riffle(riffle(sums)));
-            let vectors = columns.as_flattened_mut().as_chunks_mut().0;
-            for (vector, sums) in vectors.iter_mut().zip(&interleaved) {
-                sums.store_array(vector);
-            }
-        }
-    }
-
-    /// Sums the columns into blocks and applies `[1 3 3 1]`, as three sums of neighbours.
-    #[simd]
-    fn smooth_blocks<S: Simd, const BLOCK: usize>(&mut self, simd: S, row: usize, add: bool) {
-        let cells = &mut self.ring[row % PATCH_ROWS * 2 * self.half_row..][..2 * self.half_row];
-        let (even, odd) = cells.split_at_mut(self.half_row);
-        let zero = u32x8::splat(simd, 0);
-        let mut before = [zero; 3];
-        let pairs = self.columns.as_flattened().as_chunks::<16>().0.as_chunks::<BLOCK>().0;
-        for ((pair, even), odd) in pairs.iter().zip(&mut even[1..]).zip(&mut odd[1..]) {
-            let mut blocks = [zero; 2];
-            for (index, columns) in pair.iter().enumerate() {
-                let (first, second) = u16x16::load_array_ref(simd, columns).widen();
-                blocks[2 * index / BLOCK] += first;
-                blocks[(2 * index + 1) / BLOCK] += second;
-            }
-            for (mut sum, cell) in blocks.into_iter().zip([even, odd]) {
-                for before in &mut before {
-                    (sum, *before) = (sum + *before, sum);
+            for plane in 0..if BLOCK > NARROW_BLOCK { 2 } else { 1 } {
+                let blocks = riffle(riffle(riffle(sums[plane])));
+                for (parity, blocks) in blocks.chunks_exact(4).enumerate() {
+                    let first = parity * self.half_row + (MARGIN + span * SPAN) / 8;
+                    for (quad, blocks) in planes[plane][first..first + 4].iter_mut().zip(blocks) {
+                        blocks.store_array(&mut quad.0);
+                    }
                 }
-                if add {
-                    sum += u32x8::load_array_ref(simd, cell);
-                }
-                sum.store_array(cell);
             }
         }
     }
@@ -278,15 +253,38 @@ impl Grid {
     #[simd]
     fn describe_ready<S: Simd>(&mut self, simd: S, row: usize, sink: &mut Sink) {
         // Rows above the page fall on slots not yet written, which are 0.
-        let starts: [usize; PATCH_ROWS] =
-            std::array::from_fn(|index| (row + 1 + index) % PATCH_ROWS * 2 * self.half_row);
-        while let Some(&corner) = self.queue.get(self.next).filter(|c| usize::from(c.y) + 4 == row)
-        {
-            let x = usize::from(corner.x);
-            let cells = &self.ring[x % 2 * self.half_row + x / 2..];
-            patch(simd, cells, &starts, &mut self.described[self.points.len()]);
-            self.points.push(corner.point);
-            self.next += 1;
+        let [low, high]: [[&[u16]; PATCH_ROWS]; 2] = [0, 1].map(|plane| {
+            std::array::from_fn(|index| {
+                bytemuck::cast_slice(&self.ring[(row + 1 + index) % PATCH_ROWS].planes[plane])
+            })
+        });
+        loop {
+            let room = AT_ONCE.min(BLOCK_ROWS - self.points.len());
+            let waiting = self.queue[self.next..].iter().take(room);
+            let ready = waiting.take_while(|corner| usize::from(corner.y) + 4 == row).count();
+            if ready == 0 {
+                return;
+            }
+            let corners = &self.queue[self.next..][..ready];
+            for (corner, patch) in corners.iter().zip(&mut self.patches) {
+                let left = usize::from(corner.x) + MARGIN - PATCH_ROWS / 2;
+                let starts =
+                    [left, left + 1].map(|block| block % 2 * self.half_row * SPAN + block / 2 * 8);
+                let mut sums = cells(simd, &low, starts);
+                if self.block > NARROW_BLOCK {
+                    for (sum, high) in sums.iter_mut().zip(cells(simd, &high, starts)) {
+                        *sum += high << 16;
+                    }
+                }
+                patch.set(sums);
+            }
+            for (patch, bytes) in
+                self.patches[..ready].iter().zip(&mut self.described[self.points.len()..])
+            {
+                patch.write(simd, bytes);
+            }
+            self.points.extend(corners.iter().map(|corner| corner.point));
+            self.next += ready;
             if self.points.len() == BLOCK_ROWS || self.next == self.queue.len() {
                 let described = self.described[..self.points.len()].as_flattened();
                 sink(self.descriptor, &self.points, described);
@@ -305,37 +303,113 @@ fn corners_by_row(page: &Patches, block: usize) -> Vec<Corner> {
     sort_by_key(&snapped.collect::<Vec<_>>(), |corner| corner.y.into())
 }
 
-/// Smooths ten rows of four cells downwards, and normalises the result.
+/// Adds the directions of one row of pixels to the low and high `sums` of a span of blocks, even blocks first.
 #[inline(always)]
-fn patch<S: Simd>(
+fn add_line<S: Simd, const BLOCK: usize>(
     simd: S,
-    cells: &[[u32; 8]],
-    starts: &[usize; PATCH_ROWS],
-    bytes: &mut [u8; GRADIENT_LENGTH],
+    gradients: &[[i16x32<S>; 2]; BLOCK],
+    [low, high]: &mut [[u16x32<S>; 8]; 2],
 ) {
-    let mut rows = [[u32x16::splat(simd, 0); 2]; PATCH_ROWS];
-    for (row, &start) in rows.iter_mut().zip(starts) {
-        let (left, right) = cells[start..start + 4].as_flattened().split_at(16);
-        *row = [u32x16::from_slice(simd, left), u32x16::from_slice(simd, right)];
-    }
-    let diagonals = f32x16::from_slice(simd, [[1.0, SQRT_2]; 8].as_flattened());
-    let mut values = [f32x16::splat(simd, 0.0); 8];
-    for (index, value) in values.iter_mut().enumerate() {
-        let (top, side) = (index / 2 * 2, index % 2);
-        let inner = rows[top + 1][side] + rows[top + 2][side];
-        let cell = rows[top][side] + rows[top + 3][side] + inner + (inner << 1);
-        *value = cell.cast_signed().to_float::<f32x16<S>>() * diagonals;
-    }
-    let [a, b, c, d, e, f, g, h] = values;
-    let sum = ((a + b) + (c + d) + ((e + f) + (g + h))).reduce_sum();
-    let factor = 400.0 * 400.0 / sum.max(1.0);
-    for (values, bytes) in values.as_chunks::<4>().0.iter().zip(bytes.as_chunks_mut().0) {
-        let mut roots = [u32x16::splat(simd, 0); 4];
-        for (root, &value) in roots.iter_mut().zip(values) {
-            *root = ((value * factor).sqrt() + 0.5).to_int::<i32x16<S>>().cast_unsigned();
+    for sources in &const { sources::<BLOCK>() } {
+        let sources = u16x32::load_array_ref(simd, sources);
+        let bytes: u8x64<S> = ((sources & 31) * 0x0202 + 0x0100).bitcast();
+        let [mut gx, mut gy] = gradients[0];
+        for (span, &[across, down]) in (0..).zip(gradients) {
+            let is_here = sources.simd_ge(span * SPAN as u16);
+            gx = is_here.select(across.swizzle_dyn(bytes), gx);
+            gy = is_here.select(down.swizzle_dyn(bytes), gy);
         }
-        let (low, high) = (roots[0].relaxed_narrow(roots[1]), roots[2].relaxed_narrow(roots[3]));
-        let narrow: u8x64<S> = low.saturating_narrow(high);
-        narrow.store_array(bytes);
+        let parts = directions(gx, gy);
+        for direction in 0..8 {
+            let part = parts[direction].cast_unsigned();
+            low[direction] += part;
+            if BLOCK > NARROW_BLOCK {
+                high[direction] =
+                    low[direction].simd_lt(part).select(high[direction] + 1, high[direction]);
+            }
+        }
+    }
+}
+
+/// For each column of a block, its pixel in each block of a span, even blocks first.
+const fn sources<const BLOCK: usize>() -> [[u16; SPAN]; BLOCK] {
+    let (mut sources, mut x) = ([[0; SPAN]; BLOCK], 0);
+    while x < BLOCK * SPAN {
+        sources[x % BLOCK][x / BLOCK % 2 * (SPAN / 2) + x / BLOCK / 2] = x as u16;
+        x += 1;
+    }
+    sources
+}
+
+/// `[1 3 3 1]`.
+#[inline(always)]
+fn smoothed<S: Simd>([a, b, c, d]: [u32x16<S>; 4]) -> u32x16<S> {
+    let inner = b + c;
+    a + d + inner + (inner << 1)
+}
+
+/// The cells of the patch whose first two blocks lie at `starts`: for each row, the axes and then the diagonals.
+///
+/// A 32-bit lane holds an axis and a diagonal. It is summed whole, and the diagonal's own sum is taken out at the end.
+#[inline(always)]
+fn cells<S: Simd>(simd: S, rows: &[&[u16]; PATCH_ROWS], starts: [usize; 2]) -> [u32x16<S>; 8] {
+    let zero = u32x16::splat(simd, 0);
+    let (mut both, mut diagonals) = ([zero; PATCH_ROWS], [zero; PATCH_ROWS]);
+    for (index, row) in rows.iter().enumerate() {
+        // Rows of one length share their bounds checks.
+        let row = &row[..rows[0].len()];
+        let [first, second] =
+            [&row[starts[0]..starts[0] + SPAN + 8], &row[starts[1]..starts[1] + SPAN + 8]];
+        let a: u32x16<S> = u16x32::from_slice(simd, &first[..SPAN]).bitcast();
+        let b: u32x16<S> = u16x32::from_slice(simd, &second[..SPAN]).bitcast();
+        let c: u32x16<S> = u16x32::from_slice(simd, &first[8..]).bitcast();
+        let d: u32x16<S> = u16x32::from_slice(simd, &second[8..]).bitcast();
+        both[index] = smoothed([a, b, c, d]);
+        diagonals[index] = smoothed([a >> 16, b >> 16, c >> 16, d >> 16]);
+    }
+    let mut cells = [zero; 8];
+    for top in [0, 2, 4, 6] {
+        cells[top + 1] = smoothed(*diagonals[top..].first_chunk().expect("four rows"));
+        cells[top] =
+            smoothed(*both[top..].first_chunk().expect("four rows")) - (cells[top + 1] << 16);
+    }
+    cells
+}
+
+/// A patch before it is normalised, in the order of its [`cells`].
+#[derive(Clone, Copy, Zeroable)]
+#[repr(align(64))]
+struct Patch {
+    roots: [[f32; 16]; 8],
+    sums: [f32; 16],
+}
+
+impl Patch {
+    #[inline(always)]
+    fn set<S: Simd>(&mut self, cells: [u32x16<S>; 8]) {
+        let mut sums = f32x16::splat(cells[0].simd, 0.0);
+        for (index, roots) in self.roots.iter_mut().enumerate() {
+            let values =
+                cells[index].cast_signed().to_float::<f32x16<S>>() * [1.0, SQRT_2][index % 2];
+            values.sqrt().store_array(roots);
+            sums += values;
+        }
+        sums.store_array(&mut self.sums);
+    }
+
+    #[inline(always)]
+    fn write<S: Simd>(&self, simd: S, bytes: &mut [u8; GRADIENT_LENGTH]) {
+        let factor = 400.0 / f32x16::load_array_ref(simd, &self.sums).reduce_sum().max(1.0).sqrt();
+        for (roots, bytes) in self.roots.as_chunks::<4>().0.iter().zip(bytes.as_chunks_mut().0) {
+            let mut rounded = [u32x16::splat(simd, 0); 4];
+            for (rounded, roots) in rounded.iter_mut().zip(roots) {
+                let scaled = f32x16::load_array_ref(simd, roots).mul_add(factor, 0.5);
+                *rounded = scaled.to_int::<i32x16<S>>().cast_unsigned();
+            }
+            let upper: u16x32<S> = (rounded[0] | rounded[1] << 16).bitcast();
+            let narrow: u8x64<S> =
+                upper.saturating_narrow((rounded[2] | rounded[3] << 16).bitcast());
+            narrow.store_array(bytes);
+        }
     }
 }

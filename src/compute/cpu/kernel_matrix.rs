@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::tile::LANES;
 use super::{Cpu, flat};
+use crate::simd::{ROUNDER, rounded_bits};
 
 /// Rows of `a` whose sums share the registers.
 const ROWS: usize = 6;
@@ -104,8 +105,6 @@ fn transpose<S: Simd>(simd: S, rows: &Rounded, first: usize, panel: &mut [Column
 /// Rounds a row less the centre, and gives its step and its squared length.
 #[simd]
 fn round<S: Simd>(simd: S, row: &[f32], centre: &[f32], rounded: &mut [i16]) -> (f32, f32) {
-    /// Adding this leaves the nearest integer in the low bits of a float.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     let (values, centres) = (row.chunks_exact(S::f32s::LEN), centre.chunks_exact(S::f32s::LEN));
     let rest: f32 = values
         .remainder()
@@ -121,7 +120,7 @@ fn round<S: Simd>(simd: S, row: &[f32], centre: &[f32], rounded: &mut [i16]) -> 
     let step = ((square.reduce_sum() + rest).sqrt() / (f32::from(i16::MAX) - 8.0)).max(1e-20);
     let (scale, mut square) = (step.recip(), 0);
     for ((rounded, value), centre) in rounded.iter_mut().zip(row).zip(centre) {
-        *rounded = ((value - centre) * scale + ROUNDER).to_bits() as i16;
+        *rounded = rounded_bits((value - centre) * scale) as i16;
         square += i32::from(*rounded) * i32::from(*rounded);
     }
     (step, square as f32 * (step * step))
@@ -295,11 +294,11 @@ pub fn gaussian(cpu: &Cpu, squares: &mut Array2<f32>, width: f32) {
 #[simd]
 fn powers_of_two<S: Simd>(_: S, values: &mut [f32], rate: f32) {
     /// Adding this leaves the biased exponent of the nearest power in the low bits of a float.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32 + 127.0;
+    const BIASED: f32 = ROUNDER + 127.0;
     for value in values {
         let exponent = (*value * rate).max(-100.0);
-        let whole = exponent + ROUNDER;
-        let part = (exponent - (whole - ROUNDER)) * std::f32::consts::LN_2;
+        let whole = exponent + BIASED;
+        let part = (exponent - (whole - BIASED)) * std::f32::consts::LN_2;
         let series = [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]
             .iter()
             .fold(1.0 / 720.0, |sum, term| sum * part + term);

@@ -15,6 +15,8 @@ use fearless_simd::{i16x32, i32x16, mask8x64, u8x64, u16x32, u32x16};
 use fearless_simd_macros::simd;
 use ndarray::ArrayView2;
 
+use crate::simd::riffle;
+
 /// The lanes of a vector.
 pub const LANES: usize = 16;
 /// The vectors across a block.
@@ -125,17 +127,6 @@ impl Block {
         }
         stride
     }
-}
-
-/// Interleaves the first half of `vectors` with the second. Done log2(N) times, it transposes them.
-#[inline(always)]
-pub fn riffle<S: Simd, V: SimdBase<S>, const N: usize>(vectors: [V; N]) -> [V; N] {
-    let mut riffled = vectors;
-    for pair in 0..N / 2 {
-        (riffled[2 * pair], riffled[2 * pair + 1]) =
-            vectors[pair].interleave(vectors[pair + N / 2]);
-    }
-    riffled
 }
 
 #[inline(always)]

@@ -3,7 +3,6 @@
 //! A pixel is on the edge if its 3 x 3 neighbourhood holds both ink and paper. A fragment of L pixels runs from an edge
 //! pixel to one of the 8 (L - 1) pixels on the square round it, and is on the edge all the way.
 
-use super::bits::shifted_word;
 use crate::page::Bitmap;
 
 /// Words of the page that are searched together.
@@ -55,23 +54,12 @@ pub(super) fn for_each_stretch(
 
 /// The edge pixels. The clear end of each row keeps a fragment from wrapping into the next.
 fn edge(ink: &Bitmap, width: u32) -> Vec<u64> {
-    let (words, stride) = (ink.words(), ink.stride());
+    let stride = ink.stride();
     let in_page =
         |index: usize| if index % stride + 1 < stride { u64::MAX } else { (1 << (width % 64)) - 1 };
-    let spread = |join: fn(u64, u64) -> u64| {
-        let along = |words: &[u64], step: isize| -> Vec<u64> {
-            let three = |index| {
-                join(
-                    join(shifted_word(words, index, -step), shifted_word(words, index, step)),
-                    words[index],
-                )
-            };
-            (0..words.len()).map(three).collect()
-        };
-        along(&along(words, 1), stride as isize * 64)
-    };
-    let (any_ink, all_ink) = (spread(|a, b| a | b), spread(|a, b| a & b));
-    (0..words.len()).map(|index| any_ink[index] & !all_ink[index] & in_page(index)).collect()
+    let (any_ink, all_ink) = (ink.grown(), ink.shrunk());
+    let pairs = any_ink.words().iter().zip(all_ink.words()).enumerate();
+    pairs.map(|(index, (any, all))| any & !all & in_page(index)).collect()
 }
 
 /// Bit offsets of the pixels of a fragment after its first.

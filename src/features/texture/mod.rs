@@ -3,7 +3,6 @@
 //! Those that follow the ink's outline are traced on the CPU as a page is decoded. Those that filter every pixel are
 //! counted by the device, a batch at a time.
 
-mod bits;
 mod clbp;
 mod cold;
 mod contour;

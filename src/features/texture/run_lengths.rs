@@ -5,7 +5,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bits::shifted_word;
 use super::{Trace, frequencies, within};
 use crate::features::Fault;
 use crate::page::{Bitmap, set_bits};
@@ -56,7 +55,7 @@ impl RunLengths {
         let mut run_starts = vec![None; (columns + rows + 2) as usize];
         // One row and one word past the page end the runs that reach its foot.
         for index in 0..words.len() + stride + 1 {
-            let before = shifted_word(words, index, -(dy * columns + dx));
+            let before = ink.word_from(index, -(dy * columns + dx));
             let (left, y) = ((index % stride * 64) as isize, (index / stride) as isize);
             for bit in set_bits(before ^ words.get(index).unwrap_or(&0)) {
                 // A step to the left of the first column lands in the clear last column of the row above.

@@ -1,8 +1,6 @@
 //! JPEG 2000, as a JP2 file or a bare codestream.
 
 use anyhow::{Context, Result, anyhow};
-use fast_image_resize::images::{TypedImage, TypedImageRef};
-use fast_image_resize::{Resizer, pixels::U8};
 use hayro_jpeg2000::{DecodeError, DecodeSettings, DecoderContext, Image};
 use image::GrayImage;
 
@@ -13,6 +11,7 @@ use crate::input::budget::checked_pixels;
 /// The library holds whole planes of floats. A master that would take more than this is decoded
 /// without its finest wavelet level, and then enlarged to the size that it states.
 const MAX_PLANE_BYTES: u64 = 2600 << 20;
+use crate::page::resize::resized;
 
 pub fn decode(data: &[u8], claim: &mut Claim) -> Result<GrayImage> {
     let stream = Jpeg2000::open(data)?;
@@ -66,13 +65,7 @@ impl<'a> Jpeg2000<'a> {
         if page.dimensions() == self.size {
             return Ok(page);
         }
-        let mut enlarged = GrayImage::new(self.size.0, self.size.1);
-        Resizer::new().resize_typed(
-            &TypedImageRef::<U8>::from_buffer(page.width(), page.height(), &page)?,
-            &mut TypedImage::from_buffer(self.size.0, self.size.1, &mut enlarged)?,
-            None,
-        )?;
-        Ok(enlarged)
+        Ok(resized(&page, self.size.0, self.size.1))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use image::GrayImage;
 use image::metadata::Orientation::{self, *};
+use ndarray::ArrayView2;
 
-/// Squares of this side are transposed at a time, so that their rows stay in the cache.
-const BLOCK: usize = 32;
+use crate::simd;
 
 /// Undoes the way in which a page was stored, which is as it stands if none is given.
 pub fn upright(mut page: GrayImage, orientation: Option<Orientation>) -> GrayImage {
@@ -24,18 +24,10 @@ pub fn upright(mut page: GrayImage, orientation: Option<Orientation>) -> GrayIma
 }
 
 fn transposed(page: &GrayImage) -> GrayImage {
-    let (width, height) = (page.width() as usize, page.height() as usize);
-    let mut turned = GrayImage::new(page.height(), page.width());
-    for (left, columns) in (0..).step_by(BLOCK).zip(turned.chunks_mut(BLOCK * height)) {
-        for (top, rows) in (0..).step_by(BLOCK).zip(page.chunks(BLOCK * width)) {
-            for (x, column) in (left..width).zip(columns.chunks_exact_mut(height)) {
-                for (grey, row) in column[top..].iter_mut().zip(rows.chunks_exact(width)) {
-                    *grey = row[x];
-                }
-            }
-        }
-    }
-    turned
+    let (width, height) = page.dimensions();
+    let rows = ArrayView2::from_shape((height as usize, width as usize), page.as_raw());
+    let (columns, _) = simd::transposed(rows.expect("one byte a pixel")).into_raw_vec_and_offset();
+    GrayImage::from_raw(height, width, columns).expect("one byte a pixel")
 }
 
 #[cfg(test)]
