@@ -1,6 +1,6 @@
 // vectors: (points, pitch) and centroids: (words, pitch) of four signed bytes,
-// nearest and parts: (points), pools: (part, word, dimension + 1), the count coming last.
-// A workgroup pools 16 points, with 16 threads to each. One part's sums already outgrow workgroup
+// nearest and bands: (points), pools: (band, word, dimension + 1), the count coming last.
+// A workgroup pools 16 points, with 16 threads to each. One band's sums already outgrow workgroup
 // memory, so they are added to in storage, neighbouring threads at neighbouring addresses.
 
 // A `dimension` of 0 asks for counts alone.
@@ -10,7 +10,7 @@ struct Params { points: u32, words: u32, dimension: u32, pitch: u32 }
 @group(0) @binding(1) var<storage> vectors: array<u32>;
 @group(0) @binding(2) var<storage> centroids: array<u32>;
 @group(0) @binding(3) var<storage> nearest: array<u32>;
-@group(0) @binding(4) var<storage> parts: array<u32>;
+@group(0) @binding(4) var<storage> bands: array<u32>;
 @group(0) @binding(5) var<storage, read_write> pools: array<atomic<i32>>;
 
 var<workgroup> squares: array<atomic<u32>, 16>;
@@ -52,7 +52,7 @@ fn main(
     if !present {
         return;
     }
-    let pool = (parts[point] * params.words + word) * (params.dimension + 1u);
+    let pool = (bands[point] * params.words + word) * (params.dimension + 1u);
     let scale = weight(max(atomicLoad(&squares[slot]), 1u));
     for (var index = lane; index < params.dimension; index += 16u) {
         atomicAdd(&pools[pool + index], scale * residual(point, word, index));

@@ -109,11 +109,10 @@ impl Contest {
     /// `b` is (page, point, x or y).
     fn describe(&self, descriptor: Descriptor) -> Result<()> {
         let (images, points) = (self.pages()?, self.read::<u16, Ix3>("b")?);
-        let part_ends = &[points.len_of(Axis(1)) as u32];
+        let each = points.len_of(Axis(1));
         let (points, _) = points.into_raw_vec_and_offset();
-        let points = points.as_chunks().0.chunks(part_ends[0] as usize);
-        let pages =
-            images.iter().zip(points).map(|(image, points)| Patches { image, points, part_ends });
+        let points = points.as_chunks().0.chunks(each);
+        let pages = images.iter().zip(points).map(|(image, points)| Patches { image, points });
         let pages: Vec<_> = pages.collect();
         self.time(|device| device.describe(&pages, descriptor))
     }

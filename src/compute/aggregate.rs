@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, ArrayView2};
 
 use super::check::{largest_difference, worst};
 use super::samples::{self, Page};
@@ -16,8 +16,8 @@ use super::{
 };
 use crate::Result;
 
-/// The most points in a part whose residuals are pooled: more could overflow a sum.
-pub const MAX_PART_POINTS: usize = 130_000;
+/// The most points on a page whose residuals are pooled: more could overflow a sum.
+pub const MAX_POINTS: usize = 130_000;
 
 /// A descriptor and the codebooks that quantise it.
 #[derive(Debug, Clone)]
@@ -104,7 +104,7 @@ pub enum Pooling {
     Counts,
 }
 
-/// The pooled descriptors of one part of a page, under one vocabulary.
+/// The pooled descriptors of a page under one vocabulary.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Pooled {
     /// (codebook, word, dimension), where a unit is 16,384. Empty for [`Pooling::Counts`].
@@ -121,18 +121,18 @@ impl Pooled {
 }
 
 impl Device {
-    /// Describes, projects, assigns and pools every point: `[page][part][vocabulary]`.
+    /// Describes, projects, assigns and pools every point: `[page][vocabulary]`.
     pub fn aggregate(
         &self,
         pages: &[Patches],
         vocabularies: &[Vocabulary],
         pooling: Pooling,
-    ) -> Result<Vec<Vec<Vec<Pooled>>>> {
+    ) -> Result<Vec<Vec<Pooled>>> {
         vocabularies.iter().try_for_each(Vocabulary::validate)?;
         pages.iter().try_for_each(Patches::validate)?;
-        let largest = pages.iter().flat_map(Patches::parts).map(|part| part.len()).max();
-        require(pooling == Pooling::Counts || largest <= Some(MAX_PART_POINTS), || {
-            format!("a part of a page may have at most {MAX_PART_POINTS} points")
+        let largest = pages.iter().map(|page| page.points.len()).max();
+        require(pooling == Pooling::Counts || largest <= Some(MAX_POINTS), || {
+            format!("a page may have at most {MAX_POINTS} points")
         })?;
         self.run(
             Work::Pages,
@@ -175,16 +175,12 @@ pub(super) fn error(
     page: Patches,
     vocabularies: &[Vocabulary],
     pooling: Pooling,
-    found: &[Vec<Pooled>],
+    found: &[Pooled],
 ) -> Result<f64> {
-    worst(vocabularies.iter().enumerate(), |(index, vocabulary)| {
-        let rows = vectors(device, page, vocabulary)?;
-        worst(page.parts().enumerate(), |(part, points)| {
-            let expected = formula(rows.slice(s![points, ..]), vocabulary, pooling);
-            let Pooled { sums, counts } = &found[part][index];
-            let in_sums = largest_difference(sums, &expected.sums);
-            Ok(in_sums.max(largest_difference(counts, &expected.counts)))
-        })
+    worst(vocabularies.iter().zip(found), |(vocabulary, Pooled { sums, counts })| {
+        let expected = formula(vectors(device, page, vocabulary)?.view(), vocabulary, pooling);
+        Ok(largest_difference(sums, &expected.sums)
+            .max(largest_difference(counts, &expected.counts)))
     })
 }
 
@@ -211,11 +207,11 @@ fn check(device: &Device) -> Result<f64> {
 
 fn workload(size: Size) -> Workload {
     let pages: Vec<_> = (0..size.pick(1, 8)).map(Page::typical).collect();
-    let vocabularies = [2, 4].map(|block| Vocabulary::sample(block, Some(64), &[128]));
+    let vocabularies = [1, 2].map(|block| Vocabulary::sample(block, Some(32), &[256]));
     let points: usize = pages.iter().map(|page| page.points.len()).sum();
     let pixels = pages.iter().map(|page| page.image.len()).sum();
     Workload::new(
-        format!("{} x 2 MP, 20000 points, 2 x 128 words", pages.len()),
+        format!("{} x 2 MP, 20000 points, 2 x 256 words", pages.len()),
         (pages.len(), "pages"),
         (pages, vocabularies),
         |device, (pages, vocabularies)| {
@@ -228,7 +224,7 @@ fn workload(size: Size) -> Workload {
             error(device, page, vocabularies, Pooling::Residuals, found).unwrap_or(f64::INFINITY)
         },
     )
-    .costing(points * 2 * (128 * 64 + 64 * 128), pixels)
+    .costing(points * 2 * (128 * 32 + 32 * 256), pixels)
 }
 
 pub(super) const KERNELS: &[Kernel] =
@@ -248,8 +244,8 @@ mod tests {
         words[[1, 1]] += offsets[1];
         let vocabulary = Vocabulary::new(Descriptor::Gradient { block: 1 }, None, vec![words]);
         let (image, points) = (GrayImage::new(8, 8), vec![[4, 4]; points]);
-        let page = Patches { image: &image, points: &points, part_ends: &[points.len() as u32] };
-        Ok(Device::cpu().aggregate(&[page], &[vocabulary], Pooling::Residuals)?[0][0].remove(0))
+        let page = Patches { image: &image, points: &points };
+        Ok(Device::cpu().aggregate(&[page], &[vocabulary], Pooling::Residuals)?[0].remove(0))
     }
 
     #[test]
@@ -261,9 +257,9 @@ mod tests {
     }
 
     #[test]
-    fn the_largest_part_does_not_overflow_and_a_larger_one_is_refused() {
-        let sum = pool_flat_paper(MAX_PART_POINTS, [1, 0]).unwrap().sums[128];
-        assert_eq!(i64::from(sum), -16384 * MAX_PART_POINTS as i64);
-        assert!(pool_flat_paper(MAX_PART_POINTS + 1, [1, 0]).is_err());
+    fn the_most_points_do_not_overflow_and_more_are_refused() {
+        let sum = pool_flat_paper(MAX_POINTS, [1, 0]).unwrap().sums[128];
+        assert_eq!(i64::from(sum), -16384 * MAX_POINTS as i64);
+        assert!(pool_flat_paper(MAX_POINTS + 1, [1, 0]).is_err());
     }
 }

@@ -81,7 +81,7 @@ fn gridded(image: GrayImage, stride: usize) -> Page {
     let places = |side: u32| (0..side as u16).step_by(stride);
     let row = |y| places(image.width()).map(move |x| [x, y]);
     let points: Vec<_> = places(image.height()).flat_map(row).collect();
-    Page { part_ends: vec![points.len() as u32], image, points }
+    Page { image, points }
 }
 
 fn check(device: &Device) -> Result<f64> {
@@ -125,7 +125,7 @@ mod tests {
     use crate::compute::Patches;
 
     fn describe(image: &GrayImage, size: u32, coefficients: u32) -> Result<Vec<u8>> {
-        let page = Patches { image, points: &[[1, 1]], part_ends: &[1] };
+        let page = Patches { image, points: &[[1, 1]] };
         let found = Device::cpu().describe(&[page], Descriptor::Dct { size, coefficients })?;
         Ok(found.into_iter().collect())
     }

@@ -30,8 +30,6 @@ pub struct Patches<'a> {
     pub image: &'a GrayImage,
     /// The x and y of each point, inside the image.
     pub points: &'a [[u16; 2]],
-    /// Points are grouped in parts, pooled separately. The last part ends at `points.len()`.
-    pub part_ends: &'a [u32],
 }
 
 /// What is measured round a point.
@@ -61,6 +59,14 @@ impl Descriptor {
         }
     }
 
+    /// The side of the squares whose points all have one descriptor.
+    pub(super) fn grain(self) -> usize {
+        match self {
+            Self::Gradient { block } => block as usize,
+            Self::Dct { .. } => 1,
+        }
+    }
+
     /// Refuses settings that the kernels do not cover.
     pub fn validate(self) -> Result<()> {
         match self {
@@ -78,21 +84,7 @@ impl Patches<'_> {
         let inside = |&[x, y]: &[u16; 2]| u32::from(x) < width && u32::from(y) < height;
         require(self.points.iter().all(inside), || {
             format!("a point lies outside its page of {width} x {height} pixels")
-        })?;
-        let last = self.part_ends.last().map_or(0, |&end| end as usize);
-        require(self.part_ends.is_sorted() && last == self.points.len(), || {
-            format!(
-                "parts ending at {:?} do not cover {} points",
-                self.part_ends,
-                self.points.len()
-            )
         })
-    }
-
-    /// The range of points in each part.
-    pub(super) fn parts(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let starts = std::iter::once(&0).chain(self.part_ends);
-        starts.zip(self.part_ends).map(|(&start, &end)| start as usize..end as usize)
     }
 }
 
@@ -235,7 +227,7 @@ mod tests {
     #[test]
     fn a_ramp_to_the_right_fills_the_first_direction_of_every_cell() {
         let image = GrayImage::from_fn(60, 60, |x, _| Luma([x as u8 * 3]));
-        let page = Patches { image: &image, points: &[[30, 30]], part_ends: &[1] };
+        let page = Patches { image: &image, points: &[[30, 30]] };
         let found = Device::cpu().describe(&[page], Descriptor::Gradient { block: 4 }).unwrap();
         // 400 √(1 / 16) = 100.
         assert_eq!(found.as_slice().unwrap(), [100, 0, 0, 0, 0, 0, 0, 0].repeat(16));
@@ -246,17 +238,17 @@ mod tests {
 
         #[test]
         fn any_page_follows_the_formula(width in 1..200_u32, height in 1..260_u32, block in 1..=8_u32) {
-            let pages = [Page::new(samples::scribbles(1, width, height), 9, 1)];
+            let pages = [Page::new(samples::scribbles(1, width, height), 9)];
             let found = Device::cpu().describe(&samples::patches(&pages), Descriptor::Gradient { block });
             assert!(error(&pages, block, &found.unwrap(), 1) <= KERNELS[0].tolerance);
         }
     }
 
     #[test]
-    fn bad_points_parts_and_blocks_are_refused() {
+    fn bad_points_and_blocks_are_refused() {
         let image = GrayImage::new(4, 4);
-        for (point, end, block) in [([4, 0], 1, 2), ([0, 0], 2, 2), ([0, 0], 1, 9)] {
-            let page = Patches { image: &image, points: &[point], part_ends: &[end] };
+        for (point, block) in [([4, 0], 2), ([0, 0], 9)] {
+            let page = Patches { image: &image, points: &[point] };
             assert!(Device::cpu().describe(&[page], Descriptor::Gradient { block }).is_err());
         }
     }

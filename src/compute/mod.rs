@@ -27,7 +27,7 @@ mod workload;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use aggregate::{MAX_PART_POINTS, Pooled, Pooling, Vocabulary};
+pub use aggregate::{MAX_POINTS, Pooled, Pooling, Vocabulary};
 pub use check::{Check, check};
 pub use choice::DeviceChoice;
 pub use describe::{Descriptor, Patches};

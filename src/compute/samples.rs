@@ -59,42 +59,39 @@ pub(super) fn scribbles(seed: u64, width: u32, height: u32) -> GrayImage {
 pub(super) struct Page {
     pub image: GrayImage,
     pub points: Vec<[u16; 2]>,
-    pub part_ends: Vec<u32>,
 }
 
 impl Page {
-    /// `count` points spread over the dark pixels of `image`, in `parts` equal parts.
-    pub fn new(image: GrayImage, count: usize, parts: usize) -> Self {
+    /// `count` points spread over the dark pixels of `image`.
+    pub fn new(image: GrayImage, count: usize) -> Self {
         let dark = image.enumerate_pixels().filter(|(.., grey)| grey[0] < 128);
         let dark: Vec<_> = dark.map(|(x, y, _)| [x as u16, y as u16]).collect();
         let count = if dark.is_empty() { 0 } else { count };
         let points = (0..count).map(|point| dark[point * dark.len() / count]).collect();
-        let part_ends = (1..=parts).map(|part| (count * part / parts) as u32).collect();
-        Self { image, points, part_ends }
+        Self { image, points }
     }
 
     /// A 2 MP page with 20,000 points.
     pub fn typical(seed: u64) -> Self {
-        Self::new(scribbles(seed, 1650, 1210), 20_000, 4)
+        Self::new(scribbles(seed, 1650, 1210), 20_000)
     }
 
-    /// Tiny, thin, empty and ordinary pages, with points in their corners and out of order.
+    /// Tiny, thin, empty and ordinary pages, with points in their corners, repeated and out of order.
     pub fn awkward() -> Vec<Self> {
         let stripes = GrayImage::from_fn(40, 40, |x, _| Luma([(x / 3 % 2 * 255) as u8]));
         let images = [noise(1, 1, 1), noise(2, 3, 70), noise(3, 67, 2), noise(4, 64, 33), stripes];
-        let mut pages = Vec::from(images.map(|image| Self::new(image, 5, 2)));
-        pages.push(Self::new(scribbles(5, 301, 203), 70, 3));
+        let mut pages = Vec::from(images.map(|image| Self::new(image, 5)));
+        pages.push(Self::new(scribbles(5, 301, 203), 70));
         for page in &mut pages {
             let (right, bottom) = (page.image.width() as u16 - 1, page.image.height() as u16 - 1);
-            page.points.extend([[right, bottom], [0, bottom], [right, 0], [0, 0]]);
-            page.part_ends.push(page.points.len() as u32);
+            page.points.extend([[right, bottom], [0, bottom], [right, 0], [0, 0], [0, 0]]);
         }
-        pages.insert(2, Self::new(noise(6, 9, 9), 0, 1));
+        pages.insert(2, Self::new(noise(6, 9, 9), 0));
         pages
     }
 
     pub fn patches(&self) -> Patches<'_> {
-        Patches { image: &self.image, points: &self.points, part_ends: &self.part_ends }
+        Patches { image: &self.image, points: &self.points }
     }
 }
 

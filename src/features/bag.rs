@@ -141,16 +141,15 @@ impl Extract for Bag {
         device: &Device,
         vocabularies: &[Vocabulary],
         pages: &[&Staged],
-    ) -> Result<Vec<Array2<f32>>> {
+    ) -> Result<Vec<Vec<f32>>> {
         let copies: Vec<_> = pages.iter().flat_map(|page| &page.views).map(View::patches).collect();
         let pooled = device.aggregate(&copies, vocabularies, Pooling::Counts)?;
-        let histograms = pooled.iter().zip(&copies).flat_map(|(parts, copy)| {
+        let histograms = pooled.iter().zip(&copies).flat_map(|(pooled, copy)| {
             let total = copy.points.len().max(1) as f32;
-            parts[0][0].counts.iter().map(move |&count| (count as f32 / total).sqrt())
+            pooled[0].counts.iter().map(move |&count| (count as f32 / total).sqrt())
         });
         let values: Vec<f32> = histograms.collect();
-        let row = |values| ndarray::aview1(values).insert_axis(Axis(0)).to_owned();
-        Ok(values.chunks(self.length()).map(row).collect())
+        Ok(values.chunks(self.length()).map(<[f32]>::to_vec).collect())
     }
 }
 
@@ -184,7 +183,7 @@ mod tests {
         let page = bag.stage(Arc::new(Hand::new(1).write(1, 300, 150)));
         let learned = bag.learn(&device, &[&page], &mut Pcg64::seed_from_u64(0)).unwrap();
         let values = bag.extract(&device, &learned, &[&page]).unwrap().remove(0);
-        let histograms: Vec<_> = values.as_slice().unwrap().chunks(40).collect();
+        let histograms: Vec<_> = values.chunks(40).collect();
         assert_eq!(histograms.len(), 2 * 3);
         for (index, histogram) in histograms.iter().enumerate() {
             assert!((histogram.iter().map(|value| value * value).sum::<f32>() - 1.0).abs() < 1e-5);

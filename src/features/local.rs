@@ -12,27 +12,25 @@ use crate::compute::{Descriptor, Device, Patches};
 #[derive(Debug, Clone)]
 pub(crate) struct View {
     pub image: Arc<GrayImage>,
-    /// `[x, y]`, in reading order within each part.
+    /// `[x, y]`, in reading order.
     pub points: Vec<[u16; 2]>,
-    /// Where each part of the points ends.
-    pub part_ends: Vec<u32>,
 }
 
 impl View {
-    /// A view whose points are one part.
     pub fn new(image: Arc<GrayImage>, points: Vec<[u16; 2]>) -> Self {
-        Self { image, part_ends: vec![points.len() as u32], points }
+        Self { image, points }
     }
 
     pub fn patches(&self) -> Patches<'_> {
-        Patches { image: &self.image, points: &self.points, part_ends: &self.part_ends }
+        Patches { image: &self.image, points: &self.points }
     }
 }
 
 /// At most `most` of `items`, evenly spread.
 pub(crate) fn thinned<T: Copy>(items: &[T], most: usize) -> impl Iterator<Item = T> {
     let kept = items.len().min(most);
-    (0..kept).map(move |index| items[(2 * index + 1) * items.len() / (2 * kept)])
+    let step = items.len() as f64 / kept as f64;
+    (0..kept).map(move |index| items[((index as f64 + 0.5) * step) as usize])
 }
 
 /// At most `most` descriptors, an equal number from each view that has so many.

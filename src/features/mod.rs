@@ -11,7 +11,6 @@ pub mod vlad;
 use std::sync::Arc;
 
 use image::GrayImage;
-use ndarray::Array2;
 use rand_pcg::Pcg64;
 use serde::{Deserialize, Serialize};
 
@@ -143,11 +142,11 @@ pub trait Extract: Sync {
         Ok(Vec::new())
     }
 
-    /// The values of each page, as a matrix of one row.
+    /// The values of each page.
     fn extract(
         &self,
         device: &Device,
         vocabularies: &[Vocabulary],
         pages: &[&Staged],
-    ) -> Result<Vec<Array2<f32>>>;
+    ) -> Result<Vec<Vec<f32>>>;
 }

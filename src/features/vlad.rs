@@ -7,7 +7,6 @@
 use std::sync::Arc;
 
 use image::GrayImage;
-use ndarray::Array2;
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -129,11 +128,10 @@ impl Extract for Vlad {
         device: &Device,
         vocabularies: &[Vocabulary],
         pages: &[&Staged],
-    ) -> Result<Vec<Array2<f32>>> {
+    ) -> Result<Vec<Vec<f32>>> {
         let patches: Vec<_> =
             pages.iter().flat_map(|page| &page.views).map(View::patches).collect();
-        let mut pooled =
-            device.aggregate(&patches, vocabularies, Pooling::Residuals)?.into_iter().flatten();
+        let mut pooled = device.aggregate(&patches, vocabularies, Pooling::Residuals)?.into_iter();
         let pooled: Vec<Vec<_>> =
             pages.iter().map(|page| pooled.by_ref().take(page.views.len()).collect()).collect();
         let vectors = pages.par_iter().zip(pooled).map(|(page, sizes)| {
@@ -145,7 +143,7 @@ impl Extract for Vlad {
                 .zip(weights)
                 .for_each(|(sums, weight)| self.add_words(sums, weight, &mut vector));
             algebra::normalise(&mut vector);
-            Array2::from_shape_vec((1, vector.len()), vector).expect("one row")
+            vector
         });
         Ok(vectors.collect())
     }

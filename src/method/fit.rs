@@ -3,7 +3,7 @@
 //! Pages are taken in the order of their lots. The first few are held as images while vocabularies are
 //! learned from them; the rest stream through, and only their values are kept for the normalisers.
 
-use ndarray::CowArray;
+use ndarray::{CowArray, aview1};
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use rayon::prelude::*;
@@ -194,7 +194,9 @@ impl Sample<'_> {
             let mut values = feature.extract(run.device, &learned.vocabularies, &all)?.into_iter();
             for (page, copies) in self.extracted[first..].iter_mut().zip(&copies) {
                 for copy in values.by_ref().take(copies.len()) {
-                    page.channels[channel].push_row(copy.row(0)).expect("a channel has one length");
+                    page.channels[channel]
+                        .push_row(aview1(&copy))
+                        .expect("a channel has one length");
                 }
             }
             if bytes >= ALTERED_BYTES {

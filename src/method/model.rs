@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 
 use super::normalise::Normaliser;
 use super::stream::{Batch, Stream, Waiting, channel_of};
@@ -47,6 +47,8 @@ impl Learned {
 }
 
 /// A page's values before they are normalised: a matrix for each channel.
+///
+/// Its first row is the page. While a model is fitted, [altered copies](crate::features::Extract::alterations) may follow.
 pub(super) struct Extracted {
     pub index: usize,
     pub channels: Vec<Array2<f32>>,
@@ -179,7 +181,9 @@ pub(super) fn extract(
     {
         let values =
             channel.feature.extract(device, &learned.vocabularies, &channel_of(pages, number))?;
-        extracted.iter_mut().zip(values).for_each(|(page, values)| page.channels.push(values));
+        for (page, values) in extracted.iter_mut().zip(values) {
+            page.channels.push(Array1::from(values).insert_axis(Axis(0)));
+        }
     }
     Ok(extracted)
 }

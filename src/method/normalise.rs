@@ -49,7 +49,7 @@ pub(super) enum Normaliser {
 /// Where a step gets what it learns.
 #[derive(Clone, Copy)]
 pub(super) enum Teacher<'a> {
-    /// A matrix for each page, as [`crate::features::Extract::extract`] gives them.
+    /// A matrix for each page: its values, and then those of any altered copies.
     Sample(&'a Device, &'a [ArrayView2<'a, f32>]),
     /// A model's file, and the step's name there.
     File(&'a TensorReader<'a>, &'a str),

@@ -52,12 +52,7 @@ fn best_pairs(pages: [&Facsimile; 2]) -> Result<Vec<[[u16; 2]; 2]>> {
     if points.iter().any(Vec::is_empty) {
         return Ok(Vec::new());
     }
-    let ends = points.each_ref().map(|points| [points.len() as u32]);
-    let patches = [0, 1].map(|page| Patches {
-        image: &pages[page].cleaned,
-        points: &points[page],
-        part_ends: &ends[page],
-    });
+    let patches = [0, 1].map(|page| Patches { image: &pages[page].cleaned, points: &points[page] });
     let likeness = likeness(Device::cpu().describe(&patches, DESCRIPTOR)?, points[0].len());
 
     let best_along = |axis| {

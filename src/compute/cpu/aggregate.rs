@@ -1,5 +1,6 @@
 //! The chain from pages to pooled words on the CPU, 64 points at a time.
 
+use std::hint::select_unpredictable;
 use std::time::{Duration, Instant};
 
 use fearless_simd::prelude::*;
@@ -11,7 +12,8 @@ use super::nearest::{Assigned, PackedCodebook};
 use super::product::{Block, LANES, PANELS, SIGN_BITS, multiply_add};
 use super::project::{PackedProjection, Projected};
 use super::{Cpu, describe};
-use crate::compute::{Patches, Pooled, Pooling, Vocabulary};
+use crate::compute::describe::Corners;
+use crate::compute::{Descriptor, Patches, Pooled, Pooling, Vocabulary};
 
 /// A [`Vocabulary`] laid out for the product.
 #[derive(Debug)]
@@ -38,7 +40,7 @@ pub fn aggregate(
     pages: &[Patches],
     vocabularies: &[Vocabulary],
     pooling: Pooling,
-) -> Vec<Vec<Vec<Pooled>>> {
+) -> Vec<Vec<Pooled>> {
     pages.par_iter().map(|page| aggregate_page(cpu, page, vocabularies, pooling)).collect()
 }
 
@@ -47,32 +49,57 @@ fn aggregate_page(
     page: &Patches,
     vocabularies: &[Vocabulary],
     pooling: Pooling,
-) -> Vec<Vec<Pooled>> {
+) -> Vec<Pooled> {
     let mut watch = Stopwatch { last: Instant::now(), spent: Default::default() };
-    let descriptors: Vec<_> = vocabularies.iter().map(Vocabulary::descriptor).collect();
-    let mut chains: Vec<_> = vocabularies.iter().map(|v| Chain::new(v, page, pooling)).collect();
-    let mut part_of = Vec::with_capacity(page.points.len());
-    for (part, &end) in (0..).zip(page.part_ends) {
-        part_of.resize(end as usize, part);
-    }
-    let mut parts = Vec::new();
-    describe::stream(cpu, page, &descriptors, &mut |index, points, rows| {
+    let distinct: Vec<_> =
+        vocabularies.iter().map(|v| Distinct::among(page, v.descriptor())).collect();
+    let wanted: Vec<_> = vocabularies
+        .iter()
+        .zip(&distinct)
+        .map(|(v, it)| (v.descriptor(), &it.points[..]))
+        .collect();
+    let mut chains: Vec<_> = vocabularies.iter().map(|v| Chain::new(v, pooling)).collect();
+    let mut times = Vec::new();
+    describe::stream(cpu, page.image, &wanted, &mut |index, points, rows| {
         watch.lap(Lap::Describe);
-        parts.clear();
-        parts.extend(points.iter().map(|&point| part_of[point as usize]));
-        dispatch!(cpu.level, simd => chains[index].add(simd, &parts, rows, &mut watch));
+        times.clear();
+        times.extend(points.iter().map(|&point| distinct[index].times[point as usize]));
+        dispatch!(cpu.level, simd => chains[index].add(simd, &times, rows, &mut watch));
     });
-    let mut pooled = vec![Vec::new(); page.part_ends.len()];
-    for chain in chains {
-        for (pooled, pool) in pooled.iter_mut().zip(chain.pools) {
-            pooled.push(pool.finish(chain.vocabulary));
-        }
-    }
+    let pooled = chains.into_iter().map(Chain::finish).collect();
     watch.lap(Lap::Aggregate);
     for (stage, spent) in ["describe", "project", "nearest", "aggregate"].iter().zip(watch.spent) {
         cpu.timings.add(stage, spent);
     }
     pooled
+}
+
+/// Points that have the same descriptor, taken once. Along an edge, every other point repeats its neighbour's.
+struct Distinct {
+    points: Vec<[u16; 2]>,
+    /// How many of the page's points each stands for.
+    times: Vec<u32>,
+}
+
+impl Distinct {
+    /// In reading order, it finds every repeat.
+    fn among(page: &Patches, descriptor: Descriptor) -> Self {
+        let (mut points, mut times) = (page.points.to_vec(), vec![0; page.points.len()]);
+        let corners = Corners::new(page.image, descriptor.grain());
+        // The row and the place of the latest point in each column of corners.
+        let (mut latest, mut count) = (vec![(u32::MAX, 0); corners.columns], 0);
+        for &point in page.points {
+            let [x, y] = corners.nearest(point);
+            let (row, place) = &mut latest[usize::from(x)];
+            let is_new = std::mem::replace(row, y.into()) != u32::from(y);
+            *place = select_unpredictable(is_new, count, *place);
+            points[count] = point;
+            times[*place] += 1;
+            count += usize::from(is_new);
+        }
+        points.truncate(count);
+        Self { points, times }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -96,16 +123,27 @@ impl Stopwatch {
     }
 }
 
-/// The sums of one part. `Σ w (x - c)` is kept as `Σ w x` and `Σ w`, which may wrap round meanwhile.
-struct Pool {
+/// One vocabulary at work on one page. `Σ w (x - c)` is kept as `Σ w x` and `Σ w`, which may wrap round meanwhile.
+struct Chain<'a> {
+    vocabulary: &'a Vocabulary,
+    pooling: Pooling,
     pooled: Pooled,
     weights: Vec<i32>,
+    described: Block,
+    projected: Projected,
+    vectors: Vec<i8>,
 }
 
-impl Pool {
-    fn finish(mut self, vocabulary: &Vocabulary) -> Pooled {
-        let words = vocabulary.codebooks().iter().flat_map(|codebook| codebook.outer_iter());
-        let sums = self.pooled.sums.chunks_mut(vocabulary.dimension());
+impl<'a> Chain<'a> {
+    fn new(vocabulary: &'a Vocabulary, pooling: Pooling) -> Self {
+        let (pooled, weights) = (Pooled::zeros(vocabulary, pooling), vec![0; vocabulary.words()]);
+        let (described, projected, vectors) = Default::default();
+        Self { vocabulary, pooling, pooled, weights, described, projected, vectors }
+    }
+
+    fn finish(mut self) -> Pooled {
+        let words = self.vocabulary.codebooks().iter().flat_map(|codebook| codebook.outer_iter());
+        let sums = self.pooled.sums.chunks_mut(self.vocabulary.dimension());
         for ((sums, word), weight) in sums.zip(words).zip(self.weights) {
             ndarray::aview_mut1(sums).zip_mut_with(&word, |sum, &value| {
                 *sum = sum.wrapping_sub(weight.wrapping_mul(value.into()));
@@ -113,34 +151,12 @@ impl Pool {
         }
         self.pooled
     }
-}
 
-/// One vocabulary at work on one page.
-struct Chain<'a> {
-    vocabulary: &'a Vocabulary,
-    pooling: Pooling,
-    pools: Vec<Pool>,
-    described: Block,
-    projected: Projected,
-    vectors: Vec<i8>,
-}
-
-impl<'a> Chain<'a> {
-    fn new(vocabulary: &'a Vocabulary, page: &Patches, pooling: Pooling) -> Self {
-        let pool = |_| Pool {
-            pooled: Pooled::zeros(vocabulary, pooling),
-            weights: vec![0; vocabulary.words()],
-        };
-        let pools = page.part_ends.iter().map(pool).collect();
-        let (described, projected, vectors) = Default::default();
-        Self { vocabulary, pooling, pools, described, projected, vectors }
-    }
-
-    /// Pools up to 64 descriptors, each into its part.
+    /// Pools up to 64 descriptors, each so many `times`.
     #[simd]
-    fn add<S: Simd>(&mut self, simd: S, parts: &[u32], rows: &[u8], watch: &mut Stopwatch) {
+    fn add<S: Simd>(&mut self, simd: S, times: &[u32], rows: &[u8], watch: &mut Stopwatch) {
         let packed = PackedVocabulary::of(self.vocabulary);
-        let (length, dimension) = (rows.len() / parts.len(), self.vocabulary.dimension());
+        let (length, dimension) = (rows.len() / times.len(), self.vocabulary.dimension());
         self.described.pack(simd, rows, length, 0..length);
         let mut block = &self.described;
         if let Some(projection) = &packed.projection {
@@ -154,19 +170,20 @@ impl<'a> Chain<'a> {
         for (codebook, words) in packed.codebooks.iter().zip(self.vocabulary.codebooks()) {
             let assigned = codebook.assign(simd, block);
             watch.lap(Lap::Nearest);
-            let targets = parts.iter().zip(assigned.words.as_flattened());
-            let targets = targets.map(|(&part, &word)| (part as usize, first_word + word as usize));
-            for (part, word) in targets.clone() {
-                self.pools[part].pooled.counts[word] += 1;
+            let targets = assigned.words.as_flattened().iter().zip(times);
+            let targets = targets.map(|(&word, &times)| (first_word + word as usize, times));
+            for (word, times) in targets.clone() {
+                self.pooled.counts[word] += times;
             }
             if let Some((squares, stride)) = &residuals {
                 let weights = weights(simd, squares, &assigned);
                 let vectors = self.vectors.chunks_exact(*stride).zip(weights.as_flattened());
-                for ((part, word), (vector, &weight)) in targets.zip(vectors) {
-                    let pool = &mut self.pools[part];
-                    pool.weights[word] = pool.weights[word].wrapping_add(weight);
+                for ((word, times), (vector, &weight)) in targets.zip(vectors) {
+                    let weight = weight * times.cast_signed();
+                    self.weights[word] = self.weights[word].wrapping_add(weight);
                     add_scaled(
-                        &mut pool.pooled.sums[word * dimension..][..dimension],
+                        simd,
+                        &mut self.pooled.sums[word * dimension..][..dimension],
                         vector,
                         weight,
                     );
@@ -179,9 +196,14 @@ impl<'a> Chain<'a> {
 }
 
 #[inline(always)]
-fn add_scaled(sums: &mut [i32], vector: &[i8], weight: i32) {
-    for (sum, &value) in sums.iter_mut().zip(vector) {
-        *sum = sum.wrapping_add(i32::from(weight as i16) * i32::from(value));
+fn add_scaled<S: Simd>(simd: S, sums: &mut [i32], vector: &[i8], weight: i32) {
+    let (whole, rest) = sums.as_chunks_mut::<LANES>();
+    for (sums, values) in whole.iter_mut().zip(vector.as_chunks::<LANES>().0) {
+        let values = i32x16::from_fn(simd, |lane| values[lane].into());
+        (i32x16::load_array_ref(simd, sums) + values * weight).store_array(sums);
+    }
+    for (sum, &value) in rest.iter_mut().zip(&vector[LANES * whole.len()..]) {
+        *sum = sum.wrapping_add(weight.wrapping_mul(value.into()));
     }
 }
 

@@ -30,11 +30,10 @@ const NARROW_BLOCK: usize = 2;
 /// The empty blocks that a [`Grid`] keeps left of the page: a vector of each parity.
 const MARGIN: usize = 8;
 
-/// Describes the points of `page` with each of `blocks`: a descriptor's index and its block size.
+/// Describes the points of each of `grids`, which lie on `image`.
 #[simd]
-pub fn stream<S: Simd>(simd: S, page: &Patches, blocks: &[(usize, usize)], sink: &mut Sink) {
-    let mut gradients = Gradients::new(simd, page.image);
-    let mut grids: Vec<_> = blocks.iter().map(|&(id, block)| Grid::new(page, id, block)).collect();
+pub fn stream<S: Simd>(simd: S, image: &GrayImage, grids: &mut [Grid], sink: &mut Sink) {
+    let mut gradients = Gradients::new(simd, image);
     let mut y = 0;
     while grids.iter().any(|grid| grid.next < grid.queue.len()) {
         if grids.iter().any(|grid| grid.needs(y / grid.block)) {
@@ -170,7 +169,7 @@ struct BlockRow {
 }
 
 /// The blocks of one size, and the points described from them.
-struct Grid {
+pub struct Grid {
     descriptor: usize,
     block: usize,
     /// The points from top to bottom, and the first not yet described.
@@ -186,7 +185,7 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(page: &Patches, descriptor: usize, block: usize) -> Self {
+    pub fn new(page: &Patches, descriptor: usize, block: usize) -> Self {
         let spans = (page.image.width() as usize).div_ceil(block * SPAN);
         let half_row = (spans * SPAN + 2 * MARGIN) / 8;
         let lengths = [2 * half_row, if block > NARROW_BLOCK { 2 * half_row } else { 0 }];

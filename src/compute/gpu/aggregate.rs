@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::job::{Buffer, Job};
 use super::nearest::Codebook;
-use super::pieces::{self, Band, Limits, Piece};
+use super::pieces::{self, Limits, Piece};
 use super::project::Projector;
 use super::rows::pitch;
 use super::shader::shader;
@@ -43,39 +43,34 @@ pub fn aggregate(
     pages: &[Patches],
     vocabularies: &[Vocabulary],
     pooling: Pooling,
-) -> Result<Vec<Vec<Vec<Pooled>>>, Fault> {
+) -> Result<Vec<Vec<Pooled>>, Fault> {
     let total = |of: &dyn Fn(&Vocabulary) -> usize| vocabularies.iter().map(of).sum();
     let point_bytes = total(&|v| pitch(v.descriptor().length()).max(v.dimension()));
     let limits = Limits {
         pixels: gpu.budget(),
         points: gpu.items_a_job(point_bytes, total(&|v| v.words() * v.dimension())),
-        parts: gpu.items_a_job(total(&|v| 4 * v.words() * (v.sums_a_word(pooling) + 1)), 0),
+        bands: gpu.items_a_job(total(&|v| 4 * v.words() * (v.sums_a_word(pooling) + 1)), 0),
     };
     let zeros: Vec<_> = vocabularies.iter().map(|v| Pooled::zeros(v, pooling)).collect();
-    let mut parts = vec![zeros; pages.iter().map(|page| page.part_ends.len()).sum()];
+    let mut pooled = vec![zeros; pages.len()];
     gpu.stream(
         pieces::cut(pages, limits),
         |job, piece| {
-            let (pixels, parts) = (piece.upload_pixels(job), job.upload(&parts_of_points(piece)));
+            let (pixels, bands) = (piece.upload_pixels(job), job.upload(&bands_of_points(piece)));
             for vocabulary in vocabularies {
-                record(job, piece, [&pixels, &parts], vocabulary, pooling);
+                record(job, piece, [&pixels, &bands], vocabulary, pooling);
             }
         },
-        |piece, pools| add_pools(&piece, pools, vocabularies, pooling, &mut parts),
+        |piece, pools| add_pools(&piece, pools, vocabularies, pooling, &mut pooled),
     )?;
-    let mut parts = parts.into_iter();
-    Ok(pages.iter().map(|page| parts.by_ref().take(page.part_ends.len()).collect()).collect())
+    Ok(pooled)
 }
 
-/// For each point, the place of its part among the piece's parts.
-fn parts_of_points(piece: &Piece) -> Vec<u32> {
+/// For each point, the place of its band in the piece.
+fn bands_of_points(piece: &Piece) -> Vec<u32> {
     let mut places = Vec::with_capacity(piece.points);
-    let mut first_place = 0;
-    for band in &piece.bands {
-        let parts = band.parts();
-        places
-            .extend(band.points.iter().map(|point| point.part - parts.start as u32 + first_place));
-        first_place += parts.len() as u32;
+    for (place, band) in (0..).zip(&piece.bands) {
+        places.resize(places.len() + band.points.len(), place);
     }
     places
 }
@@ -83,7 +78,7 @@ fn parts_of_points(piece: &Piece) -> Vec<u32> {
 fn record(
     job: &mut Job,
     piece: &Piece,
-    [pixels, parts]: [&Buffer; 2],
+    [pixels, bands]: [&Buffer; 2],
     vocabulary: &Vocabulary,
     pooling: Pooling,
 ) {
@@ -97,33 +92,33 @@ fn record(
     for codebook in &uploaded.codebooks {
         codebook.assign(job, &vectors, &nearest);
         let words = codebook.centroids.count;
-        let values = piece.parts * words * (dimension + 1);
+        let values = piece.bands.len() * words * (dimension + 1);
         let pools = job.zeros::<i32>(values);
         job.dispatch(
             shader!("aggregate"),
             &[piece.points, words, dimension, pitch(vectors.length) / 4].map(|n| n as u32),
-            &[&vectors.buffer, &codebook.centroids.buffer, &nearest, parts, &pools],
+            &[&vectors.buffer, &codebook.centroids.buffer, &nearest, bands, &pools],
             piece.points.div_ceil(POINTS_A_WORKGROUP),
         );
         job.read::<i32>(&pools, values);
     }
 }
 
-/// Adds a job's `pools`, (vocabulary, codebook, part, word, sums and count), to the batch's `parts`.
+/// Adds a job's `pools`, (vocabulary, codebook, band, word, sums and count), to the batch's `pages`.
 fn add_pools(
     piece: &Piece,
     mut pools: &[i32],
     vocabularies: &[Vocabulary],
     pooling: Pooling,
-    parts: &mut [Vec<Pooled>],
+    pages: &mut [Vec<Pooled>],
 ) {
     for (index, vocabulary) in vocabularies.iter().enumerate() {
         let dimension = vocabulary.sums_a_word(pooling);
         let mut words = 0..0;
         for codebook in vocabulary.codebooks() {
             words = words.end..words.end + codebook.nrows();
-            for part in piece.bands.iter().flat_map(Band::parts) {
-                let pooled = &mut parts[part][index];
+            for band in &piece.bands {
+                let pooled = &mut pages[band.page][index];
                 for word in words.clone() {
                     let (pool, rest) = pools.split_at(dimension + 1);
                     let sums = &mut pooled.sums[word * dimension..][..dimension];

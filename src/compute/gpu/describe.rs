@@ -25,7 +25,7 @@ pub fn record(job: &mut Job, piece: &Piece, pixels: &Buffer, descriptor: Descrip
 pub fn describe(gpu: &Gpu, pages: &[Patches], descriptor: Descriptor) -> Result<Array2<u8>, Fault> {
     let (length, pitch) = (descriptor.length(), pitch(descriptor.length()));
     let limits =
-        Limits { pixels: gpu.budget(), points: gpu.items_a_job(pitch, 0), parts: usize::MAX };
+        Limits { pixels: gpu.budget(), points: gpu.items_a_job(pitch, 0), bands: usize::MAX };
     let mut result = Array2::zeros((pages.iter().map(|page| page.points.len()).sum(), length));
     gpu.stream(
         pieces::cut(pages, limits),

@@ -103,7 +103,7 @@ fn traffic_of(device: &Device, work: impl FnOnce()) -> Traffic {
 fn a_batch_of_pages_goes_up_once_and_only_its_sums_return() {
     let Some(device) = adapter() else { return };
     let pages: Vec<_> =
-        (0..6).map(|seed| Page::new(samples::scribbles(seed, 300, 200), 500, 1)).collect();
+        (0..6).map(|seed| Page::new(samples::scribbles(seed, 300, 200), 500)).collect();
     let vocabularies = [2, 4].map(|block| Vocabulary::sample(block, Some(64), &[128]));
     let batch = || {
         device.aggregate(&samples::patches(&pages), &vocabularies, Pooling::Residuals).unwrap();
@@ -192,7 +192,7 @@ fn work_past_one_binding_and_one_dispatch_dimension() {
     };
     assert!(run(&device) == run(&Device::cpu()));
 
-    let page = [Page::new(samples::scribbles(3, 12_000, 12_000), 2000, 3)];
+    let page = [Page::new(samples::scribbles(3, 12_000, 12_000), 2000)];
     let (page, vocabulary) = (page[0].patches(), [Vocabulary::sample(2, Some(64), &[128])]);
     let pooled = device.aggregate(&[page], &vocabulary, Pooling::Residuals).unwrap();
     let error = crate::compute::aggregate::error(

@@ -25,8 +25,7 @@ pub fn described(settings: &str, picture: &[&str]) -> Vec<f32> {
 }
 
 pub fn values(feature: &dyn Extract, page: GrayImage) -> Vec<f32> {
-    let rows = feature.extract(&Device::cpu(), &[], &[&feature.stage(page.into())]).unwrap();
-    rows[0].iter().copied().collect()
+    feature.extract(&Device::cpu(), &[], &[&feature.stage(page.into())]).unwrap().remove(0)
 }
 
 /// The values that are not zero, with their places.

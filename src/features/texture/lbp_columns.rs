@@ -1,7 +1,6 @@
 //! LBP columns (Abbas 2022, chapter 3): the joint histogram of each pixel's labels on two rings, divided by its sum and
 //! square-rooted.
 
-use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{each_within, images, root_frequencies, rows};
@@ -49,7 +48,7 @@ impl Extract for LbpColumns {
         device: &Device,
         _: &[Vocabulary],
         pages: &[&Staged],
-    ) -> Result<Vec<Array2<f32>>> {
+    ) -> Result<Vec<Vec<f32>>> {
         Ok(rows(&device.lbp(&images(pages), self.patterns())?, root_frequencies))
     }
 }

@@ -26,7 +26,6 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use image::GrayImage;
-use ndarray::{Array1, Array2, Axis};
 
 pub use clbp::Clbp;
 pub use cold::Cold;
@@ -72,13 +71,9 @@ impl<T: Trace> Extract for T {
         Staged { values: self.trace(&ink, page.width()), ..Staged::default() }
     }
 
-    fn extract(&self, _: &Device, _: &[Vocabulary], pages: &[&Staged]) -> Result<Vec<Array2<f32>>> {
-        Ok(pages.iter().map(|page| row(page.values.clone())).collect())
+    fn extract(&self, _: &Device, _: &[Vocabulary], pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
+        Ok(pages.iter().map(|page| page.values.clone()).collect())
     }
-}
-
-fn row(values: Vec<f32>) -> Array2<f32> {
-    Array1::from(values).insert_axis(Axis(0))
 }
 
 fn images<'a>(pages: &[&'a Staged]) -> Vec<&'a GrayImage> {
@@ -86,8 +81,8 @@ fn images<'a>(pages: &[&'a Staged]) -> Vec<&'a GrayImage> {
 }
 
 /// The `values` of each page's histogram.
-fn rows(histograms: &[Vec<u64>], values: impl Fn(&[u64]) -> Vec<f32>) -> Vec<Array2<f32>> {
-    histograms.iter().map(|histogram| row(values(histogram))).collect()
+fn rows(histograms: &[Vec<u64>], values: impl Fn(&[u64]) -> Vec<f32>) -> Vec<Vec<f32>> {
+    histograms.iter().map(|histogram| values(histogram)).collect()
 }
 
 /// Counts divided by their sum, or zeros where nothing was counted.

@@ -1,6 +1,5 @@
 //! Oriented basic image features (Newell and Griffin 2011): how often each of 23 local symmetries is the strongest.
 
-use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{frequencies, images, rows, within};
@@ -40,7 +39,7 @@ impl Extract for Obif {
         device: &Device,
         _: &[Vocabulary],
         pages: &[&Staged],
-    ) -> Result<Vec<Array2<f32>>> {
+    ) -> Result<Vec<Vec<f32>>> {
         // A scale paired with itself has its histogram on the diagonal.
         let column =
             Column { scales: [Scale { sigma: self.sigma, epsilon: self.epsilon }; 2], flat: true };

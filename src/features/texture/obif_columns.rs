@@ -1,10 +1,9 @@
 //! oBIF columns (Newell and Griffin 2014): the joint histogram of each pixel's labels at two scales, divided by its sum
 //! and square-rooted.
 
-use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{each_within, images, root_frequencies, row, within};
+use super::{each_within, images, root_frequencies, within};
 use crate::Result;
 use crate::compute::obif::{Column, Scale};
 use crate::compute::{Device, Vocabulary};
@@ -50,9 +49,9 @@ impl Extract for ObifColumns {
         device: &Device,
         _: &[Vocabulary],
         pages: &[&Staged],
-    ) -> Result<Vec<Array2<f32>>> {
+    ) -> Result<Vec<Vec<f32>>> {
         let joined = |histograms: Vec<Vec<u64>>| {
-            row(histograms.iter().flat_map(|counts| root_frequencies(counts)).collect())
+            histograms.iter().flat_map(|counts| root_frequencies(counts)).collect()
         };
         Ok(device.obif(&images(pages), &self.columns())?.into_iter().map(joined).collect())
     }

@@ -4,7 +4,6 @@
 /// `patterns`, times the `unit` of its ring.
 macro_rules! ring_feature {
     ($(#[$doc:meta])* $name:ident { patterns: $patterns:ident, unit: $unit:expr $(,)? }) => {
-        use ndarray::Array2;
 
         use super::{images, rows, scaled, within};
         use crate::compute::lbp::{Patterns, Ring};
@@ -31,7 +30,7 @@ macro_rules! ring_feature {
                 device: &Device,
                 _: &[Vocabulary],
                 pages: &[&Staged],
-            ) -> crate::Result<Vec<Array2<f32>>> {
+            ) -> crate::Result<Vec<Vec<f32>>> {
                 let unit: fn(Ring) -> f64 = $unit;
                 let histograms = device.lbp(&images(pages), Patterns::$patterns(self.0))?;
                 Ok(rows(&histograms, |sums| scaled(sums, unit(self.0))))
