@@ -63,7 +63,7 @@ impl Bag {
 
     /// One copy of a page with its contrast stretched, and points spread evenly over its connected ink.
     fn view(&self, copy: &GrayImage) -> View {
-        let tones = Tones::of(copy, 2);
+        let tones = Tones::of(copy, 4);
         let components = Components::of(&Bitmap::at_most(copy, tones.otsu()));
         let inked = components.pieces().iter().map(|piece| piece.area as usize).sum::<usize>();
         let share = inked as f64 / copy.len() as f64;

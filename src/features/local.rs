@@ -7,6 +7,7 @@ use ndarray::Array2;
 
 use crate::Result;
 use crate::compute::{Descriptor, Device, Patches};
+use crate::page::spread;
 
 /// An image and the points at which it is described.
 #[derive(Debug, Clone)]
@@ -28,9 +29,7 @@ impl View {
 
 /// At most `most` of `items`, evenly spread.
 pub(crate) fn thinned<T: Copy>(items: &[T], most: usize) -> impl Iterator<Item = T> {
-    let kept = items.len().min(most);
-    let step = items.len() as f64 / kept as f64;
-    (0..kept).map(move |index| items[((index as f64 + 0.5) * step) as usize])
+    spread(items.len(), most).map(|place| items[place])
 }
 
 /// At most `most` descriptors, an equal number from each view that has so many.

@@ -44,10 +44,8 @@ impl Vlad {
     }
 
     fn view(&self, page: Arc<GrayImage>) -> View {
-        let edge = Bitmap::at_most(&page, 127).edge();
-        let points = thinned(&edge, self.points.get())
-            .filter_map(|[x, y]| Some([x.try_into().ok()?, y.try_into().ok()?]));
-        View::new(page, points.collect())
+        let points = Bitmap::at_most(&page, 127).edge().points(self.points.get());
+        View::new(page, points)
     }
 
     /// Adds `weight` times the unit sum of each word to `vector`.

@@ -135,7 +135,8 @@ impl Calibration<'_> {
 
 /// Whether a page has enough writing for a verdict.
 pub fn has_enough_writing(grey: GrayImage) -> bool {
-    Page::new(grey).is_some_and(|page| page.writing().length() >= LEAST_WRITING)
+    Page::new(grey)
+        .is_some_and(|page| page.writing().is_some_and(|it| it.length() >= LEAST_WRITING))
 }
 
 /// The one of `rows` that is most like a page, before any re-ranking. Its own row does not count.

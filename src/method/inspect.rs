@@ -1,10 +1,12 @@
 //! A picture of what a method sees on a page.
 
+use std::sync::Arc;
+
 use image::buffer::ConvertBuffer;
 use image::{GrayImage, Rgb, RgbImage};
 
-use super::Method;
-use super::stream::stage_channels;
+use super::{Channel, Method};
+use crate::features::View;
 use crate::page::{Page, Prepare};
 
 const POINT: Rgb<u8> = Rgb([230, 60, 30]);
@@ -24,20 +26,18 @@ pub struct Inspection {
 
 /// Prepares `grey` as `method` would. No model is needed.
 pub fn inspect(method: &Method, grey: GrayImage) -> Inspection {
-    let Some(page) = Page::new(grey.clone()) else {
-        return Inspection { picture: grey.convert(), blank: true, scale: 1.0, points: 0 };
-    };
-    let prepare = method.channels[0].prepare;
-    let (mut picture, points): (RgbImage, _) =
-        match stage_channels(method, &page).swap_remove(0).views.into_iter().next() {
-            Some(view) => (view.image.convert(), view.points),
-            None => (page.prepared(prepare).convert(), Vec::new()),
-        };
+    let blank = || Inspection { picture: grey.convert(), blank: true, scale: 1.0, points: 0 };
+    Page::new(grey.clone()).and_then(|page| seen(&method.channels[0], &page)).unwrap_or_else(blank)
+}
+
+fn seen(channel: &Channel, page: &Page) -> Option<Inspection> {
+    let prepared = Arc::new(page.prepared(channel.prepare)?);
+    let view = channel.feature.stage(prepared.clone()).views.into_iter().next();
+    let View { image, points } = view.unwrap_or(View::new(prepared, Vec::new()));
+    let mut picture: RgbImage = image.convert();
     for &[x, y] in &points {
-        if let Some(pixel) = picture.get_pixel_mut_checked(x.into(), y.into()) {
-            *pixel = POINT;
-        }
+        picture[(x.into(), y.into())] = POINT;
     }
-    let scale = if prepare == Prepare::Clean { page.writing().scale() } else { 1.0 };
-    Inspection { picture, blank: false, scale, points: points.len() }
+    let scale = if channel.prepare == Prepare::Clean { page.writing()?.scale() } else { 1.0 };
+    Some(Inspection { picture, blank: false, scale, points: points.len() })
 }

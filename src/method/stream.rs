@@ -1,5 +1,6 @@
 //! Decodes and stages the next batch of pages while the device works on this one.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
@@ -99,26 +100,22 @@ impl Stream<'_> {
         let (timings, start) = (self.run.device.timings(), Instant::now());
         let read = self.pages.read(index, &mut |grey| {
             timings.add("decode", start.elapsed());
-            channels = timings
-                .time("prepare", || Page::new(grey).map(|page| stage_channels(self.method, &page)));
+            channels = timings.time("prepare", || stage_channels(self.method, &Page::new(grey)?));
         });
         read.map_err(Outcome::Failed)?;
         channels.map(|channels| Waiting { index, channels }).ok_or(Outcome::Blank)
     }
 }
 
-/// Stages a page for every channel. Channels that prepare it alike share the image.
-pub(super) fn stage_channels(method: &Method, page: &Page) -> Vec<Staged> {
-    let mut forms: Vec<(Prepare, Arc<GrayImage>)> = Vec::new();
+/// Stages a page for every channel, unless it is blank. Channels that prepare it alike share the image.
+fn stage_channels(method: &Method, page: &Page) -> Option<Vec<Staged>> {
+    let mut forms: HashMap<Prepare, Arc<GrayImage>> = HashMap::new();
     let staged = method.channels.iter().map(|channel| {
-        let place = forms
-            .iter()
-            .position(|(prepare, _)| *prepare == channel.prepare)
-            .unwrap_or_else(|| {
-                forms.push((channel.prepare, Arc::new(page.prepared(channel.prepare))));
-                forms.len() - 1
-            });
-        channel.feature.stage(forms[place].1.clone())
+        let form = match forms.entry(channel.prepare) {
+            Entry::Occupied(form) => form.into_mut(),
+            Entry::Vacant(slot) => slot.insert(Arc::new(page.prepared(channel.prepare)?)),
+        };
+        Some(channel.feature.stage(form.clone()))
     });
     staged.collect()
 }

@@ -2,7 +2,7 @@
 
 use image::GrayImage;
 
-use super::{degrade, resize, rows};
+use super::{around, degrade, resize};
 
 /// The most pixels in a piece, and its greatest width.
 const PIXELS: u32 = 600_000;
@@ -11,18 +11,7 @@ const WIDTH: u32 = 1500;
 /// As much of `page`, round `middle`, as it takes to learn from.
 pub fn piece(page: &GrayImage, middle: [u32; 2]) -> GrayImage {
     let width = page.width().min(WIDTH);
-    let height = page.height().min(PIXELS / width);
-    let start = |middle: u32, side: u32, whole: u32| {
-        middle.saturating_sub(side / 2).min(whole - side) as usize
-    };
-    let (left, top) =
-        (start(middle[0], width, page.width()), start(middle[1], height, page.height()));
-    let rows: Vec<_> = rows(page)
-        .skip(top)
-        .take(height as usize)
-        .map(|row| &row[left..][..width as usize])
-        .collect();
-    GrayImage::from_raw(width, height, rows.concat()).expect("one byte a pixel")
+    around(page, middle, [width, page.height().min(PIXELS / width)])
 }
 
 /// `piece` itself, and then smoothed, binarised, thinned, skewed and resized.

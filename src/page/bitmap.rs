@@ -40,24 +40,23 @@ impl Bitmap {
         bitmap
     }
 
-    /// Sets the pixels of `runs`, which lie on `image`.
-    pub(super) fn of_runs(image: &GrayImage, runs: impl IntoIterator<Item = Run>) -> Self {
-        let mut bitmap = Self::clear_of(image);
-        for Run { y, start, end } in runs {
-            let row = &mut bitmap.words[y as usize * bitmap.stride..];
-            let (mut word, mut bits) = (start as usize / LANES, u64::MAX << (start % 64));
-            while word < end as usize / LANES {
-                row[word] |= bits;
-                (word, bits) = (word + 1, u64::MAX);
-            }
-            row[word] |= bits & !(u64::MAX << (end % 64));
-        }
-        bitmap
-    }
-
-    fn clear_of(image: &GrayImage) -> Self {
+    /// A bitmap for `image` with nothing set.
+    pub(super) fn clear_of(image: &GrayImage) -> Self {
         let stride = image.width() as usize / LANES + 1;
         Self { words: vec![0; stride * image.height() as usize], stride }
+    }
+
+    /// Sets the pixels of `runs` that are clear, and clears those that are set.
+    pub(super) fn flip(&mut self, runs: &[Run]) {
+        for &Run { y, start, end } in runs {
+            let row = &mut self.words[y as usize * self.stride..];
+            let (mut word, mut bits) = (start as usize / LANES, u64::MAX << (start % 64));
+            while word < end as usize / LANES {
+                row[word] ^= bits;
+                (word, bits) = (word + 1, u64::MAX);
+            }
+            row[word] ^= bits & !(u64::MAX << (end % 64));
+        }
     }
 
     #[simd]
@@ -94,12 +93,24 @@ impl Bitmap {
         self.borders().runs()
     }
 
-    /// The set pixels that have a clear one beside, above or below them, as `[x, y]` in reading order.
-    pub fn edge(&self) -> Vec<[u32; 2]> {
-        let edge = self
-            .combined(|[left, right, above, below], here| here & !(left & right & above & below));
-        let mut points = Vec::with_capacity(edge.count());
-        edge.for_each_row(|y, columns| points.extend(columns.iter().map(|&x| [x, y])));
+    /// The set pixels that have a clear one beside, above or below them.
+    pub fn edge(&self) -> Self {
+        self.combined(|[left, right, above, below], here| here & !(left & right & above & below))
+    }
+
+    /// At most `most` of the set pixels, evenly spread, as `[x, y]` in reading order. None lies past 65,535.
+    pub fn points(&self, most: usize) -> Vec<[u16; 2]> {
+        let count = self.count();
+        let (mut points, mut passed) = (Vec::with_capacity(count.min(most)), 0);
+        let mut wanted = spread(count, most).peekable();
+        self.for_each_row(|y, columns| {
+            while let Some(place) = wanted.next_if(|&place| place < passed + columns.len()) {
+                if let [Ok(x), Ok(y)] = [columns[place - passed], y].map(u16::try_from) {
+                    points.push([x, y]);
+                }
+            }
+            passed += columns.len();
+        });
         points
     }
 
@@ -121,16 +132,23 @@ impl Bitmap {
 
     /// `combine` of each word and of its pixels' neighbours: left, right, above and below.
     fn combined(&self, combine: impl Fn([u64; 4], u64) -> u64) -> Self {
-        let (stride, length) = (self.stride, self.words.len());
-        let margin = vec![0; stride];
-        let padded = [&margin[..], &self.words, &margin].concat();
-        let [above, before, here, after, below] =
-            [0, stride - 1, stride, stride + 1, 2 * stride].map(|start| &padded[start..][..length]);
-        let word = |at: usize| {
-            let (left, right) = (here[at] << 1 | before[at] >> 63, here[at] >> 1 | after[at] << 63);
-            combine([left, right, above[at], below[at]], here[at])
+        let Self { words, stride } = self;
+        let word = |[above, before, here, after, below]: [u64; 5]| {
+            combine([here << 1 | before >> 63, here >> 1 | after << 63, above, below], here)
         };
-        Self { words: (0..length).map(word).collect(), stride }
+        let outer = |at: usize| {
+            let places = [at.wrapping_sub(*stride), at.wrapping_sub(1), at, at + 1, at + stride];
+            word(places.map(|place| words.get(place).copied().unwrap_or(0)))
+        };
+        let mut combined = Vec::with_capacity(words.len());
+        combined.extend((0..words.len().min(*stride)).map(outer));
+        if let Some(inner) = words.len().checked_sub(2 * stride) {
+            let [a, b, c, d, e] =
+                [0, stride - 1, *stride, stride + 1, 2 * stride].map(|at| &words[at..][..inner]);
+            combined.extend((0..inner).map(|at| word([a[at], b[at], c[at], d[at], e[at]])));
+        }
+        combined.extend((combined.len()..words.len()).map(outer));
+        Self { words: combined, stride: *stride }
     }
 
     fn count(&self) -> usize {
@@ -151,14 +169,28 @@ impl Bitmap {
 #[simd]
 fn list_columns<S: Simd>(simd: S, row: &[u64], columns: &mut [u32]) -> usize {
     const AT_ONCE: usize = 16;
-    let places = u8x64::from_fn(simd, |place| place as u8);
+    const PLACES: [u8; LANES] = {
+        let (mut places, mut place) = ([0; LANES], 0);
+        while place < LANES {
+            (places[place], place) = (place as u8, place + 1);
+        }
+        places
+    };
+    let places = u8x64::load_array(simd, PLACES);
     let mut count = 0;
-    for (left, &word) in (0..).step_by(LANES).zip(row).filter(|(_, word)| **word != 0) {
+    for (index, &word) in row.iter().enumerate() {
+        // Where one instruction packs a whole word, passing over an empty one costs more than it saves.
+        if S::u8s::LEN < LANES && word == 0 {
+            continue;
+        }
         let places = places.compress(SimdMask::from_bitmask(simd, word)).to_array();
         let (found, room) = (word.count_ones() as usize, &mut columns[count..][..LANES]);
-        for first in (0..found).step_by(AT_ONCE) {
+        for first in (0..LANES).step_by(AT_ONCE) {
             for lane in first..first + AT_ONCE {
-                room[lane] = left + u32::from(places[lane]);
+                room[lane] = (index * LANES) as u32 + u32::from(places[lane]);
+            }
+            if found <= first + AT_ONCE {
+                break;
             }
         }
         count += found;
@@ -193,6 +225,13 @@ impl Borders {
             (before[index] + (words[index] & !(u64::MAX << (x % 64))).count_ones()) as usize / 2
         }
     }
+}
+
+/// At most `most` of the places below `count`, evenly spread.
+pub fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
+    // In 2^-32ths of a place.
+    let step = ((count as u64) << 32) / count.min(most).max(1) as u64;
+    (0..count.min(most) as u64).map(move |index| ((index * step + step / 2) >> 32) as usize)
 }
 
 /// The places of a word's set bits, lowest first.
@@ -236,7 +275,14 @@ mod tests {
                     && dark(x, y.wrapping_sub(1))
                     && dark(x, y + 1)
             };
-            assert!(bitmap.edge().into_iter().eq(pixels().filter(|&[x, y]| !inside(x, y))));
+            assert!(
+                bitmap
+                    .edge()
+                    .points(usize::MAX)
+                    .into_iter()
+                    .map(|it| it.map(u32::from))
+                    .eq(pixels().filter(|&[x, y]| !inside(x, y)))
+            );
         }
     }
 }

@@ -12,8 +12,10 @@ use super::{Bitmap, Run};
 pub struct Component {
     /// The number of pixels.
     pub area: u32,
+    runs: u32,
     /// Pixel sides that face paper.
     sides: u32,
+    /// Left, top, right and bottom; the last two are exclusive.
     bounds: [u32; 4],
     /// Sums of x, y, xx, xy and yy.
     moments: [f64; 5],
@@ -21,7 +23,7 @@ pub struct Component {
 
 impl Component {
     const EMPTY: Self =
-        Self { area: 0, sides: 0, bounds: [u32::MAX, u32::MAX, 0, 0], moments: [0.0; 5] };
+        Self { area: 0, runs: 0, sides: 0, bounds: [u32::MAX, u32::MAX, 0, 0], moments: [0.0; 5] };
 
     #[inline(always)]
     fn add(&mut self, run: Run, covered: u32) {
@@ -29,6 +31,7 @@ impl Component {
         self.bounds =
             [left.min(run.start), top.min(run.y), right.max(run.end), bottom.max(run.y + 1)];
         self.area += run.length();
+        self.runs += 1;
         self.sides += 2 + 2 * (run.length() - covered);
         let (n, x, y) =
             (f64::from(run.length()), f64::from(run.start + run.end) / 2.0, f64::from(run.y));
@@ -37,11 +40,6 @@ impl Component {
         {
             *sum += n * mean;
         }
-    }
-
-    /// Its bounding box: left, top, right and bottom. The last two are exclusive.
-    pub fn bounds(&self) -> [u32; 4] {
-        self.bounds
     }
 
     /// The width of its bounding box.
@@ -135,7 +133,12 @@ impl Components {
 
     /// The runs of the pieces that are `chosen`, which has a flag for each piece.
     pub fn runs_of(&self, chosen: &[bool]) -> Vec<Run> {
-        let (mut runs, mut kept) = (self.runs.clone(), 0);
+        let pieces = self.pieces.iter().zip(chosen).filter(|(_, chosen)| **chosen);
+        let count: usize = pieces.map(|(piece, _)| piece.runs as usize).sum();
+        if count == 0 {
+            return Vec::new();
+        }
+        let (mut runs, mut kept) = (vec![self.runs[0]; count + 1], 0);
         for (&run, &label) in self.runs.iter().zip(&self.labels) {
             runs[kept] = run;
             kept += usize::from(chosen[label as usize]);

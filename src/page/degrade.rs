@@ -1,20 +1,21 @@
 //! What a poor scan does to a page: Gaussian blur, and salt-and-pepper noise.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, u8x64};
+use fearless_simd::{Level, dispatch, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::lanes::{Canvas, LANES};
-use crate::simd::rounded_bits;
 use crate::{Error, Result};
 
 /// The widest blur, in pixels. No writing survives it.
 const LARGEST_SIGMA: f32 = 50.0;
 /// How far the Gaussian reaches, in standard deviations.
 const REACH: f32 = 3.5;
+/// The fractional bits of a grey while it is blurred: the sum of two still fits 16 bits.
+const FINE_BITS: u32 = 7;
 
 /// A blur, and then noise. The default changes nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -63,45 +64,53 @@ pub(crate) fn blurred(image: &GrayImage, sigma: f32) -> GrayImage {
     }
     let bell = |step: usize| (-0.5 * (step as f32 / sigma).powi(2)).exp();
     // Each weight multiplies a pair of pixels, and the middle pixel pairs with itself.
-    let mut weights = vec![0.5];
-    weights.extend((1..=(REACH * sigma).ceil() as usize).map(bell));
-    let total = 2.0 * weights.iter().sum::<f32>();
-    weights.iter_mut().for_each(|weight| *weight /= total);
+    let mut exact = vec![0.5];
+    exact.extend((1..=(REACH * sigma).ceil() as usize).map(bell));
+    let total = 2.0 * exact.iter().sum::<f32>();
+    let weights: Vec<u16> = exact.iter().map(|it| (it / total * 65_536.0).round() as u16).collect();
     dispatch!(Level::new(), simd => convolve(simd, image, &weights))
 }
 
-/// Applies a symmetric filter along the rows and then down the columns.
+/// Applies a symmetric filter along the rows and then down the columns. Its weights are in 65,536ths.
 #[simd]
-fn convolve<S: Simd>(simd: S, image: &GrayImage, weights: &[f32]) -> GrayImage {
+fn convolve<S: Simd>(simd: S, image: &GrayImage, weights: &[u16]) -> GrayImage {
+    let fine = |pixel: u8| u16::from(pixel) << FINE_BITS;
     let (width, height) = (image.width() as usize, image.height() as usize);
     let (radius, stride) = (weights.len() - 1, width.next_multiple_of(LANES));
-    let mut padded = vec![0.0; stride + 2 * radius];
+    let weights: &Vec<_> = &weights.iter().map(|&weight| u16x32::splat(simd, weight)).collect();
+    let mut padded = vec![0; stride + 2 * radius];
     // The latest rows of the first pass, each at its number modulo the filter's length.
-    let mut ring = vec![0.0; (2 * radius + 1) * stride];
+    let mut ring = vec![0; (2 * radius + 1) * stride];
     let slot = |y: usize| y.min(height - 1) % (2 * radius + 1) * stride;
     let along: Vec<_> = (0..=radius).map(|step| [radius - step, radius + step]).collect();
     let (mut down, mut made) = (along.clone(), 0);
+    let mut sums = vec![[u16x32::splat(simd, 0); 2]; stride / LANES];
     let mut canvas = Canvas::new(width, height);
     for y in 0..height {
         while made < height.min(y + radius + 1) {
             let row = &image.as_raw()[made * width..][..width];
-            padded[..radius].fill(row[0].into());
-            padded[radius..].iter_mut().zip(row).for_each(|(value, &pixel)| *value = pixel.into());
-            padded[radius + width..].fill(row[width - 1].into());
+            let start = slot(made);
+            padded[..radius].fill(fine(row[0]));
+            padded[radius..].iter_mut().zip(row).for_each(|(value, &pixel)| *value = fine(pixel));
+            padded[radius + width..].fill(fine(row[width - 1]));
             for left in (0..stride).step_by(LANES) {
-                let sums = weighed(simd, &padded[left..], &along, weights);
-                ring[slot(made) + left..][..LANES].copy_from_slice(&sums);
+                let [first, second] = weighed(simd, &padded[left..], &along, weights);
+                first.store_slice(&mut ring[start + left..][..LANES / 2]);
+                second.store_slice(&mut ring[start + left + LANES / 2..][..LANES / 2]);
             }
             made += 1;
         }
         for (step, starts) in down.iter_mut().enumerate() {
             *starts = [slot(y.saturating_sub(step)), slot(y + step)];
         }
-        for left in (0..stride).step_by(LANES) {
-            let sums = weighed(simd, &ring[left..], &down, weights);
-            let mut greys = [0; LANES];
-            greys.iter_mut().zip(sums).for_each(|(grey, sum)| *grey = rounded_bits(sum) as u8);
-            canvas.push(u8x64::load_array(simd, greys));
+        for (left, sums) in (0..).step_by(LANES).zip(&mut sums) {
+            *sums = weighed(simd, &ring[left..], &down, weights);
+        }
+        for &[first, second] in &sums {
+            let half = 1 << (FINE_BITS - 1);
+            canvas.push(
+                ((first + half) >> FINE_BITS).saturating_narrow((second + half) >> FINE_BITS),
+            );
         }
         canvas.end_row();
     }
@@ -112,25 +121,24 @@ fn convolve<S: Simd>(simd: S, image: &GrayImage, weights: &[f32]) -> GrayImage {
 #[inline(always)]
 fn weighed<S: Simd>(
     simd: S,
-    values: &[f32],
+    values: &[u16],
     starts: &[[usize; 2]],
-    weights: &[f32],
-) -> [f32; LANES] {
-    let mut sums = [f32x16::splat(simd, 0.0); LANES / 16];
-    for (&[one, other], &weight) in starts.iter().zip(weights) {
-        let [one, other] = [&values[one..one + LANES], &values[other..other + LANES]];
-        for (part, sum) in sums.iter_mut().enumerate() {
-            let lanes = 16 * part..16 * (part + 1);
-            let pair = f32x16::from_slice(simd, &one[lanes.clone()])
-                + f32x16::from_slice(simd, &other[lanes]);
-            *sum = pair.mul_add(weight, *sum);
+    weights: &[u16x32<S>],
+) -> [u16x32<S>; 2] {
+    // Each product is rounded down, by a half on average.
+    let mut sums = [u16x32::splat(simd, weights.len() as u16 / 2); 2];
+    let last = values.len().checked_sub(LANES).expect("a row is a whole number of vectors");
+    for (starts, &weight) in starts.iter().zip(weights) {
+        // They are in bounds, which `min` shows without a branch.
+        let [one, other] = [&values[starts[0].min(last)..], &values[starts[1].min(last)..]];
+        for (sum, half) in sums.iter_mut().zip([0..LANES / 2, LANES / 2..LANES]) {
+            let pair = u16x32::from_slice(simd, &one[half.clone()])
+                + u16x32::from_slice(simd, &other[half]);
+            let (low, high) = pair.widening_mul(weight);
+            *sum += (low >> 16).narrow(high >> 16);
         }
     }
-    let mut values = [0.0; LANES];
-    for (values, sum) in values.as_chunks_mut().0.iter_mut().zip(sums) {
-        sum.store_array(values);
-    }
-    values
+    sums
 }
 
 #[cfg(test)]

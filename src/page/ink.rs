@@ -77,6 +77,11 @@ impl Ink {
         self.length > LEAST_WRITING && self.clarity > LEAST_CLARITY
     }
 
+    /// Whether it is several letters, and far clearer than any paper's mottling.
+    pub fn is_plain_writing(&self) -> bool {
+        self.length > 4.0 * LEAST_WRITING && self.clarity > 2.0 * LEAST_CLARITY
+    }
+
     /// Whether its edges are wide enough to look for a blur.
     pub fn is_soft(&self) -> bool {
         let tone = |x, y| f32::from(self.flat[(x, y)][0]);

@@ -8,11 +8,12 @@ mod components;
 mod deblur;
 pub mod degrade;
 pub mod filters;
+mod found;
 mod ink;
 mod lanes;
-mod paper;
 mod resample;
 pub mod resize;
+mod scan;
 mod specks;
 mod strokes;
 mod tones;
@@ -23,15 +24,15 @@ use std::cell::OnceCell;
 use image::GrayImage;
 use serde::{Deserialize, Serialize};
 
-pub use bitmap::{Bitmap, Run, set_bits};
+pub use bitmap::{Bitmap, Run, set_bits, spread};
 pub use components::{Component, Components};
-use ink::Ink;
-use paper::Coarse;
+use found::Found;
+use scan::Scan;
 pub use tones::Tones;
 pub use writing::Writing;
 
 /// The form in which a channel takes a page. Ink is dark in all of them.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Prepare {
     /// The scan as it is.
@@ -46,76 +47,74 @@ pub enum Prepare {
 
 /// A scan with more pixels is halved before its ink is looked for, and no cleaned page has more.
 const MOST_PIXELS: usize = 32 << 20;
-/// A scan with wider strokes is halved too. Their middles may have been taken for paper, which makes them seem
-/// half as wide as they are. A blurred scan may have twice this, since restoring it needs every pixel.
-const WIDEST_STROKE: f32 = 14.0;
+/// The middle of a page is this many times smaller each way, and is looked at first from this many pixels on.
+const MIDDLE: u32 = 4;
+const LEAST_MIDDLE: u32 = 20_000;
 
-/// A scan with writing on it.
+/// A scan with its ink dark. Its writing is looked for when it is first needed.
 #[derive(Debug)]
 pub struct Page {
-    grey: GrayImage,
-    /// The scan halved or rid of noise, if it needed either.
-    tidied: Option<GrayImage>,
-    /// The size of `tidied` over that of the scan.
-    reduction: f32,
-    ink: Ink,
-    /// The ink once a blur is undone. Only a cleaned page, or one that would be blank otherwise, pays for it.
-    restored: OnceCell<Option<Ink>>,
+    scan: Scan,
+    found: OnceCell<Option<Found>>,
 }
 
 impl Page {
-    /// Finds the writing on a scan, dark on light or light on dark. A blank page has none.
-    pub fn new(mut grey: GrayImage) -> Option<Self> {
-        let mut coarse = Coarse::of(&grey)?;
-        if coarse.is_negative() {
-            image::imageops::invert(&mut grey);
-            coarse = coarse.inverted();
-        }
-        let mut tidied = specks::removed(&grey);
-        let mut reduction = 1.0;
-        let ink = loop {
-            let image = tidied.as_ref().unwrap_or(&grey);
-            if image.len() <= MOST_PIXELS {
-                let own = tidied.as_ref().and_then(Coarse::of);
-                let ink = Ink::find(own.as_ref().unwrap_or(&coarse).flatten(image))?;
-                if ink.stroke_width <= WIDEST_STROKE * if ink.is_soft() { 2.0 } else { 1.0 } {
-                    break ink;
-                }
-            }
-            (tidied, reduction) = (Some(resize::reduced::<2>(image)), reduction / 2.0);
-        };
-        let page = Self { grey, tidied, reduction, ink, restored: OnceCell::new() };
-        (page.ink.is_writing() || page.restored().is_some()).then_some(page)
+    /// Takes a scan that is dark on light or light on dark. `None` for one without pixels.
+    pub fn new(grey: GrayImage) -> Option<Self> {
+        Some(Self { scan: Scan::new(grey)?.positive(), found: OnceCell::new() })
     }
 
-    /// The writing that was found.
-    pub fn writing(&self) -> Writing<'_> {
-        Writing::new(self.restored().unwrap_or(&self.ink), self.reduction)
+    /// The writing. A blank page has none.
+    pub fn writing(&self) -> Option<Writing<'_>> {
+        self.found()?.writing(&self.scan)
     }
 
-    /// The page in the form that a channel asks for.
-    pub fn prepared(&self, prepare: Prepare) -> GrayImage {
-        match prepare {
-            Prepare::Grey => self.grey.clone(),
-            Prepare::Otsu => filters::threshold(&self.grey, Tones::of(&self.grey, 1).otsu()),
-            Prepare::Clean => self.writing().cleaned(),
-            Prepare::Flat if self.reduction < 1.0 && self.grey.len() <= MOST_PIXELS => {
-                let filtered = specks::removed(&self.grey);
-                let scan = filtered.as_ref().unwrap_or(&self.grey);
-                Coarse::of(scan).expect("it has writing").flatten(scan)
-            }
-            Prepare::Flat => GrayImage::clone(&self.ink.flat),
-        }
+    /// The page in the form that a channel asks for, or `None` if it is blank.
+    pub fn prepared(&self, prepare: Prepare) -> Option<GrayImage> {
+        let grey = &self.scan.grey;
+        Some(match prepare {
+            Prepare::Clean => self.writing()?.cleaned(),
+            _ if self.is_blank() => return None,
+            Prepare::Grey => grey.clone(),
+            Prepare::Otsu => filters::threshold(grey, Tones::of(grey, 1).otsu()),
+            Prepare::Flat => self.scan.tidied().as_ref().unwrap_or(&self.scan).flat(),
+        })
     }
 
-    fn restored(&self) -> Option<&Ink> {
-        let restore = || {
-            let blurred = self.ink.is_soft().then(|| self.tidied.as_ref().unwrap_or(&self.grey))?;
-            let sharp = deblur::restored(blurred, self.ink.stroke_width)?;
-            Ink::find(Coarse::of(&sharp)?.flatten(&sharp)).filter(Ink::is_writing)
-        };
-        self.restored.get_or_init(restore).as_ref()
+    fn is_blank(&self) -> bool {
+        let is_written = |found: &Found| found.ink.is_writing() || self.writing().is_some();
+        !(self.found.get().is_none() && self.middle_is_written()
+            || self.found().is_some_and(is_written))
     }
+
+    /// Most pages show beyond doubt in a small part that they are not blank.
+    fn middle_is_written(&self) -> bool {
+        let grey = &self.scan.grey;
+        let (width, height) = (grey.width() / MIDDLE, grey.height() / MIDDLE);
+        let middle =
+            || Scan::new(around(grey, [grey.width() / 2, grey.height() / 2], [width, height]));
+        width * height >= LEAST_MIDDLE
+            && middle()
+                .as_ref()
+                .and_then(Found::on)
+                .is_some_and(|found| found.ink.is_plain_writing())
+    }
+
+    fn found(&self) -> Option<&Found> {
+        self.found.get_or_init(|| Found::on(&self.scan)).as_ref()
+    }
+}
+
+/// The part of `image` that has this size, which it must hold, and lies as nearly as it can round `middle`.
+fn around(image: &GrayImage, middle: [u32; 2], [width, height]: [u32; 2]) -> GrayImage {
+    let start = |middle: u32, side: u32, whole: u32| {
+        middle.saturating_sub(side / 2).min(whole - side) as usize
+    };
+    let (left, top) =
+        (start(middle[0], width, image.width()), start(middle[1], height, image.height()));
+    let rows = rows(image).skip(top).take(height as usize);
+    let rows: Vec<_> = rows.map(|row| &row[left..][..width as usize]).collect();
+    GrayImage::from_raw(width, height, rows.concat()).expect("one byte a pixel")
 }
 
 /// The rows of an image, top first.

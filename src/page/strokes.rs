@@ -37,18 +37,22 @@ pub(super) struct Strokes {
 impl Strokes {
     /// The strokes among the pixels of `page` that are `level` or darker. `None` if there are only specks.
     pub fn among(page: &GrayImage, level: u8) -> Option<Self> {
-        let mut components = Components::of(&Bitmap::at_most(page, level));
+        let mut dark = Bitmap::at_most(page, level);
+        let mut components = Components::of(&dark);
         let usual = quantile(components.pieces(), 0.5, Component::stroke_width)?;
         let oversize = |piece: &Component| {
             piece.height() as f32 > TALLEST * usual || piece.width() as f32 > WIDEST * usual
         };
         let thin = |piece: &Component| piece.stroke_width() < THICKEST * usual;
-        let may_be_ruled = |piece: &Component| oversize(piece) && thin(piece);
-        let is_rule =
-            |run: Run, piece: &Component| run.length() as f32 > RULE * usual && may_be_ruled(piece);
-        if components.pieces().iter().any(may_be_ruled) {
-            let others = components.runs().filter(|&(run, piece)| !is_rule(run, piece));
-            components = Components::of(&Bitmap::of_runs(page, others.map(|(run, _)| run)));
+        let ruled: Vec<bool> =
+            components.pieces().iter().map(|it| oversize(it) && thin(it)).collect();
+        if ruled.contains(&true) {
+            let mut rules = components.runs_of(&ruled);
+            rules.retain(|run| run.length() as f32 > RULE * usual);
+            if !rules.is_empty() {
+                dark.flip(&rules);
+                components = Components::of(&dark);
+            }
         }
 
         let pieces = components.pieces();

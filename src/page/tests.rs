@@ -34,8 +34,17 @@ fn through_jpeg(page: &GrayImage) -> GrayImage {
 }
 
 fn scale_and_length(page: GrayImage) -> (f32, f32) {
-    let page = Page::new(page).expect("not blank");
-    (page.writing().scale(), page.writing().length())
+    let page = Page::new(page).unwrap();
+    let writing = page.writing().expect("not blank");
+    (writing.scale(), writing.length())
+}
+
+/// In every form, so that the look at a page's middle is held to the same answer.
+fn is_blank(grey: &GrayImage) -> bool {
+    let [clean, otsu] = [Prepare::Clean, Prepare::Otsu]
+        .map(|form| Page::new(grey.clone()).and_then(|page| page.prepared(form)));
+    assert_eq!(clean.is_none(), otsu.is_none());
+    clean.is_none()
 }
 
 #[track_caller]
@@ -73,7 +82,7 @@ fn leaves_without_writing_are_blank() {
         ("ruled askew", through_jpeg(&ruled(paper(4), 0.03))),
     ];
     for (name, leaf) in leaves {
-        assert!(Page::new(leaf).is_none(), "{name}");
+        assert!(is_blank(&leaf), "{name}");
     }
 }
 
@@ -86,7 +95,7 @@ fn faint_pencil_and_a_single_word_are_not_blank() {
     let word = imageops::crop_imm(&written(), 200, 30, 110, 60).to_image();
     let mut leaf = GrayImage::from_pixel(2000, 1500, [Tones::of(&word, 1).quantile(0.5)].into());
     imageops::replace(&mut leaf, &word, 900, 700);
-    assert!(Page::new(leaf).is_some() && Page::new(word).is_some());
+    assert!(!is_blank(&leaf) && !is_blank(&word));
 }
 
 #[test]
@@ -103,7 +112,7 @@ fn a_black_heading_does_not_hide_faint_writing() {
 fn a_negative_gives_the_same_writing() {
     let mut negative = written();
     imageops::invert(&mut negative);
-    let clean = |page| Page::new(page).unwrap().prepared(Prepare::Clean);
+    let clean = |page| Page::new(page).unwrap().prepared(Prepare::Clean).unwrap();
     assert!(clean(negative) == clean(written()));
 }
 
@@ -114,7 +123,10 @@ fn the_scale_follows_the_resolution() {
         assert_within(scale_and_length(resize::scaled(&written(), factor)).0 * factor, scale, 0.1);
     }
     let bold = filters::threshold(&resize::scaled(&Hand::new(1).write(1, 500, 200), 14.0), 150);
-    assert_eq!(Page::new(bold.clone()).unwrap().prepared(Prepare::Flat).width(), bold.width());
+    assert_eq!(
+        Page::new(bold.clone()).unwrap().prepared(Prepare::Flat).unwrap().width(),
+        bold.width()
+    );
     assert_within(scale_and_length(bold).0 * 14.0, scale, 0.25);
 }
 

@@ -75,7 +75,7 @@ impl<'a> Writing<'a> {
     }
 
     /// The strokes on white, cropped and rescaled, with the middle grey at their edges.
-    pub(super) fn cleaned(&self) -> GrayImage {
+    pub fn cleaned(&self) -> GrayImage {
         resize::scaled(&dispatch!(Level::new(), simd => self.lifted(simd)), self.scale)
     }
 
@@ -84,7 +84,9 @@ impl<'a> Writing<'a> {
         let Ink { flat, runs, level, .. } = self.ink;
         let stretch = Stretch::new(255, 128.0 / (254.5 - f32::from(*level)));
         // Each stroke keeps the pixel round it, whose grey places the edge more finely than the scan's grid.
-        let kept = Bitmap::of_runs(flat, runs.iter().copied()).grown();
+        let mut strokes = Bitmap::clear_of(flat);
+        strokes.flip(runs);
+        let kept = strokes.grown();
         let [left, top, width, height] = self.ink_bounds().map(|value| value as usize);
         let (white, mut lifted) = (u8x64::splat(simd, 255), Canvas::new(width, height));
         for y in top..top + height {

@@ -93,8 +93,8 @@ impl Pictures {
 /// A scan, and where its cleaned writing lies on it.
 pub struct Facsimile {
     pub cleaned: GrayImage,
-    /// The points along the edge of the cleaned ink.
-    pub edge: Vec<[u32; 2]>,
+    /// The edge of the cleaned ink.
+    pub edge: Bitmap,
     grey: GrayImage,
     origin: [u32; 2],
     scale: f32,
@@ -104,8 +104,9 @@ impl Facsimile {
     /// None for a blank page.
     pub fn of(grey: GrayImage) -> Option<Self> {
         let page = Page::new(grey)?;
-        let ([left, top, ..], scale) = (page.writing().bounds(), page.writing().scale());
-        let (cleaned, grey) = (page.prepared(Prepare::Clean), page.prepared(Prepare::Grey));
+        let writing = page.writing()?;
+        let ([left, top, ..], scale) = (writing.bounds(), writing.scale());
+        let (cleaned, grey) = (writing.cleaned(), page.prepared(Prepare::Grey)?);
         let edge = Bitmap::at_most(&cleaned, 127).edge();
         Some(Self { cleaned, edge, grey, origin: [left, top], scale })
     }
@@ -131,7 +132,8 @@ impl Facsimile {
         let cells = |length: u32| length.div_ceil(CELL) as usize;
         let (rows, columns) = (cells(self.cleaned.height()), cells(self.cleaned.width()));
         let mut inked = Array2::<u32>::zeros((rows, columns));
-        for &[x, y] in &self.edge {
+        for point in self.edge.points(usize::MAX) {
+            let [x, y] = point.map(u32::from);
             // Past one stroke a cell, more ink is as likely to be ornament.
             let cell = &mut inked[[(y / CELL) as usize, (x / CELL) as usize]];
             *cell = (*cell + 1).min(2 * CELL);

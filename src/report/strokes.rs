@@ -8,7 +8,6 @@ use ndarray::{Array2, Axis};
 use super::picture::{Facsimile, Picture};
 use crate::Result;
 use crate::compute::{Descriptor, Device, Patches};
-use crate::features::thinned;
 use crate::input::{Reader, Source};
 use crate::learn::algebra;
 
@@ -45,10 +44,7 @@ impl Strokes {
 }
 
 fn best_pairs(pages: [&Facsimile; 2]) -> Result<Vec<[[u16; 2]; 2]>> {
-    let points = pages.map(|page| {
-        let narrow = |[x, y]: [u32; 2]| Some([x.try_into().ok()?, y.try_into().ok()?]);
-        thinned(&page.edge, POINTS).filter_map(narrow).collect::<Vec<[u16; 2]>>()
-    });
+    let points = pages.map(|page| page.edge.points(POINTS));
     if points.iter().any(Vec::is_empty) {
         return Ok(Vec::new());
     }

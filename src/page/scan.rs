@@ -1,4 +1,4 @@
-//! The ground that the writing stands on: which way round it is, and how bright from place to place.
+//! A scan and the ground that its writing stands on: which way round it is, and how bright from place to place.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64, u16x32};
@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::lanes::{Canvas, LANES, load};
-use super::{Tones, filters, resize, rows};
+use super::{MOST_PIXELS, Tones, filters, resize, rows, specks};
 
 /// The side of the blocks in which paper is measured.
 const BLOCK: usize = 4;
@@ -18,48 +18,74 @@ const DARKEST_PAPER: f32 = 0.45;
 /// Dense writing has little skew either way, and is far more often dark than light.
 const NEGATIVE_SKEW: f64 = 0.33;
 
-/// A page at a quarter of its size.
+/// A grey image that has pixels.
 #[derive(Debug)]
-pub(super) struct Coarse {
-    image: GrayImage,
+pub(super) struct Scan {
+    pub grey: GrayImage,
+    /// Its size over that of the file's image.
+    pub reduction: f32,
+    /// A pixel for each block, and the tones of those.
+    coarse: GrayImage,
     tones: Tones,
 }
 
-impl Coarse {
+impl Scan {
     /// `None` for an image without pixels.
-    pub fn of(grey: &GrayImage) -> Option<Self> {
-        (!grey.is_empty()).then(|| Self::new(resize::reduced::<BLOCK>(grey)))
+    pub fn new(grey: GrayImage) -> Option<Self> {
+        (!grey.is_empty()).then(|| Self::measured(grey, 1.0))
     }
 
-    fn new(image: GrayImage) -> Self {
-        Self { tones: Tones::of(&image, 2), image }
+    fn measured(grey: GrayImage, reduction: f32) -> Self {
+        let coarse = resize::reduced::<BLOCK>(&grey);
+        Self { grey, reduction, tones: Tones::of(&coarse, 2), coarse }
     }
 
-    pub fn inverted(mut self) -> Self {
-        image::imageops::invert(&mut self.image);
-        Self::new(self.image)
+    /// Inverted, if it is a negative.
+    pub fn positive(mut self) -> Self {
+        if !self.is_negative() {
+            return self;
+        }
+        image::imageops::invert(&mut self.grey);
+        Self::measured(self.grey, self.reduction)
+    }
+
+    pub fn halved(&self) -> Self {
+        Self::measured(resize::reduced::<2>(&self.grey), self.reduction / 2.0)
+    }
+
+    /// Without salt-and-pepper noise and within [`MOST_PIXELS`], or `None` if it is so already.
+    pub fn tidied(&self) -> Option<Self> {
+        let mut tidied =
+            specks::removed(&self.grey).map(|grey| Self::measured(grey, self.reduction));
+        while let Some(large) =
+            Some(tidied.as_ref().unwrap_or(self)).filter(|it| it.grey.len() > MOST_PIXELS)
+        {
+            tidied = Some(large.halved());
+        }
+        tidied
     }
 
     /// Whether the writing is lighter than its ground.
     ///
     /// Strokes are few and far from the local mean, so they decide the sign of its third moment.
     /// The edge of a dark surround is symmetric and adds nothing.
-    pub fn is_negative(&self) -> bool {
+    fn is_negative(&self) -> bool {
         let [darkest, ground, lightest] =
             [0.0, 0.5, 1.0].map(|share| f32::from(self.tones.quantile(share)));
         if ground > darkest + 0.75 * (lightest - darkest) {
             return false;
         }
-        let around = filters::mean::<SQUARE>(&self.image);
-        let [squares, cubes] = dispatch!(Level::new(), simd => moments(simd, &self.image, &around));
+        let around = filters::mean::<SQUARE>(&self.coarse);
+        let [squares, cubes] =
+            dispatch!(Level::new(), simd => moments(simd, &self.coarse, &around));
         cubes > NEGATIVE_SKEW * squares.powf(1.5)
     }
 
-    /// Divides the paper's brightness out of `grey`, the page that this was made of, and whitens dark surrounds.
-    pub fn flatten(&self, grey: &GrayImage) -> GrayImage {
-        let paper = filters::mean::<5>(&filters::close::<SQUARE>(&self.image));
+    /// With the paper's brightness divided out, and dark surrounds made white.
+    pub fn flat(&self) -> GrayImage {
+        let paper = filters::mean::<5>(&filters::close::<SQUARE>(&self.coarse));
         let darkest = DARKEST_PAPER * f32::from(self.tones.quantile(0.75));
-        dispatch!(Level::new(), simd => divide(simd, grey, &paper, darkest))
+        dispatch!(Level::new(), simd => divide(simd, &self.grey, &paper, darkest))
     }
 }
 
