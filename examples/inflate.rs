@@ -13,7 +13,6 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use scribal::gallery::{Editor, Gallery};
 use scribal::input::Source;
-use scribal::method::Record;
 use scribal::progress::Silent;
 
 /// Pieces of about a 32nd of a record leave it unlike any one of its parents.
@@ -38,11 +37,12 @@ fn main() -> Result<()> {
     let parents = rows.map(|row| gallery.record(row)).collect::<Result<Vec<_>, _>>()?;
 
     let mut random = Pcg64::seed_from_u64(1);
-    let mut splice = |part: fn(&Record) -> &[u8]| {
-        let mut bytes = part(&parents[0]).to_vec();
+    let model = gallery.model()?;
+    let mut splice = || {
+        let mut bytes = parents[0].vector.clone();
         let length = (bytes.len() / PIECES).max(1).next_multiple_of(size_of::<f32>());
         for (piece, start) in bytes.chunks_mut(length).zip((0..).step_by(length)) {
-            let parent = part(&parents[random.random_range(0..parents.len())]);
+            let parent = &parents[random.random_range(0..parents.len())].vector;
             piece.copy_from_slice(&parent[start..][..piece.len()]);
         }
         bytes
@@ -50,12 +50,11 @@ fn main() -> Result<()> {
     let root = std::path::absolute("/generated")?;
     let generated = (0..pages).map(|page| {
         let source = Source::new(root.join(format!("box-{:04}/page-{page:07}.tif", page / 1000)));
-        let (code, vector) = (splice(|record| &record.code), splice(|record| &record.vector));
-        (source.into(), Record { code, vector })
+        (source.into(), model.record(splice()))
     });
 
     let mut editor = Editor::create(large)?;
-    editor.import(gallery.model()?, generated)?;
+    editor.import(model, generated)?;
     editor.merge(&[small], false, &Silent)?;
     Ok(())
 }

@@ -1,4 +1,4 @@
-// a: (queries, depth), b: (rows, depth).
+// a: (queries, depth) of signed bytes, b: (rows, depth / 4) of two-bit codes.
 // A workgroup multiplies 64 queries by 64 of the rows first..end, and appends to each query's
 // candidates only the rows that beat its threshold. scan_select then raises the thresholds.
 //!include product

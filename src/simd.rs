@@ -1,8 +1,8 @@
-//! The vector idioms that codecs, pages, kernels and fitting share: rounding, and transposing in registers.
+//! The vector idioms that codecs, pages, kernels and fitting share: loads, masks, rounding and transposing.
 
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x16};
+use fearless_simd::{Level, dispatch, u8x16, u8x64};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2};
 
@@ -16,6 +16,31 @@ const SQUARE: usize = 64;
 #[inline(always)]
 pub fn rounded_bits(value: f32) -> u32 {
     (value + ROUNDER).to_bits()
+}
+
+/// The 64 bytes from `at` on, with 255 for those past the end.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, bytes: &[u8], at: usize) -> u8x64<S> {
+    #[cold]
+    fn padded(rest: &[u8]) -> [u8; 64] {
+        let mut padded = [u8::MAX; 64];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
+    }
+    match bytes.get(at..at + 64) {
+        Some(whole) => u8x64::from_slice(simd, whole),
+        None => u8x64::load_array(simd, padded(bytes.get(at..).unwrap_or_default())),
+    }
+}
+
+/// The places of a word's set bits, lowest first.
+#[inline(always)]
+pub fn set_bits(mut word: u64) -> impl Iterator<Item = u32> {
+    (0..word.count_ones()).map(move |_| {
+        let bit = word.trailing_zeros();
+        word &= word - 1;
+        bit
+    })
 }
 
 /// Interleaves the first half of `vectors` with the second. Done log2(N) times, it transposes them.

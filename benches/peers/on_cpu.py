@@ -52,11 +52,12 @@ def scan(queries: np.ndarray, rows: np.ndarray) -> Entrants:
     # Each layout, and a shortlist that keeps a recall of 0.999 once it is rescored.
     layouts, lone = [("Flat", 0)], len(queries) == 1
     if len(rows) <= MOST_QUANTISED_ROWS:
-        layouts += [(f"PQ{rows.shape[1]}x4fs,RFlat", 80)] + [("SQ8,RFlat", 24)] * lone
+        layouts += [(f"PQ{rows.shape[1]}x4fs,RFlat", 60), (f"PQ{rows.shape[1] // 2}x4fs,RFlat", 1200)]
+        layouts += [("SQ8,RFlat", 24)] * lone
     for layout, shortlist in layouts:
         index = faiss.IndexShards(rows.shape[1], lone)
         for shard in np.array_split(rows, THREADS if lone else 1):
-            index.add_shard(indexed(layout, shard, shortlist))
+            index.add_shard(indexed(layout, shard, shortlist * len(shard) // len(rows)))
         yield f"FAISS {layout}", lambda index=index: index.search(queries, c.TOP)[1]  # type: ignore[misc]
 
 

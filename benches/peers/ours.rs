@@ -8,20 +8,21 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use image::GrayImage;
-use ndarray::{Array, Array1, Array2, ArrayView2, Axis, Dimension, Ix2, Ix3};
+use ndarray::{Array, Array1, Array2, ArrayView2, Axis, Dimension, Ix2, Ix3, s};
 use ndarray_npy::{ReadableElement, WritableElement, read_npy, write_npy};
 use rayon::prelude::*;
 use scribal::bench::time;
 use scribal::compute::lbp::{Patterns, Ring};
 use scribal::compute::obif::{Column, Scale};
-use scribal::compute::{Descriptor, Device, Patches, Projection};
+use scribal::compute::{Descriptor, Device, Neighbour, Patches, Projection, VALUES_A_BYTE, code};
 use scribal::synthetic::Hand;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// The rows that the 8-bit scan lists, and the rows that are kept once those are rescored.
-const SHORTLIST: usize = 24;
+/// The scan lists this many times the root of the rows' number, which keeps a recall of 0.999 once they are rescored.
+const SHORTLIST: usize = 3;
+const RESCORED_AT_ONCE: usize = 256;
 const TOP: usize = 10;
 
 struct Contest {
@@ -117,25 +118,49 @@ impl Contest {
         self.time(|device| device.describe(&pages, descriptor))
     }
 
-    /// Scans 8-bit codes of `b`, made beforehand as an index is, and rescores with the floats.
+    /// Scans codes of `b`, made beforehand as an index is, and rescores with bytes and then with the floats.
     fn scan(&self) -> Result<()> {
         let (queries, rows) = (self.read::<f32, Ix2>("a")?, self.read::<f32, Ix2>("b")?);
-        let codes = quantise(&rows);
-        let _resident = self.device.keep_resident(codes.view());
+        let codes = rows.outer_iter().flat_map(|row| code(&row.to_vec())).map(u8::cast_signed);
+        let codes =
+            Array2::from_shape_vec((rows.nrows(), rows.ncols() / VALUES_A_BYTE), codes.collect())?;
+        let (bytes, _resident) = (quantise(&rows), self.device.keep_resident(codes.view()));
+        let cpu = Device::cpu();
         self.time(|device| {
-            let shortlists =
-                device.scan(quantise(&queries).view(), codes.view(), &[], SHORTLIST)?;
-            let best =
-                shortlists.into_par_iter().enumerate().flat_map_iter(|(query, shortlist)| {
-                    let rescore = |row: u32| (queries.row(query).dot(&rows.row(row as usize)), row);
-                    let mut scored: Vec<_> =
-                        shortlist.iter().map(|found| rescore(found.row)).collect();
-                    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-                    scored.into_iter().take(TOP).map(|(_, row)| row)
-                });
-            Ok(Array1::from(best.collect::<Vec<_>>()))
+            let asked = quantise(&queries);
+            let lists =
+                device.scan(asked.view(), codes.view(), &[], SHORTLIST * rows.nrows().isqrt())?;
+            let best = lists.par_iter().enumerate().flat_map_iter(|(query, list)| {
+                let asked = asked.slice(s![query..=query, ..]);
+                let near = list
+                    .par_chunks(RESCORED_AT_ONCE)
+                    .flat_map_iter(|part| rescored(&cpu, asked, &bytes, part));
+                let near = best(near.collect(), 3 * TOP);
+                best(near.map(|row| (queries.row(query).dot(&rows.row(row)), row)).collect(), TOP)
+            });
+            Ok(Array1::from(best.map(|row| row as u32).collect::<Vec<_>>()))
         })
     }
+}
+
+/// The product of one query with each of the `listed` rows.
+fn rescored(
+    cpu: &Device,
+    query: ArrayView2<i8>,
+    rows: &Array2<i8>,
+    listed: &[Neighbour],
+) -> Vec<(f32, usize)> {
+    let listed = listed.iter().map(|found| found.row as usize);
+    let gathered: Vec<_> = listed.clone().filter_map(|row| rows.row(row).to_slice()).collect();
+    let gathered = Array2::from_shape_vec((gathered.len(), rows.ncols()), gathered.concat());
+    let dots = cpu.dots(query, gathered.expect("whole rows").view()).expect("rows of one length");
+    dots.iter().map(|&dot| dot as f32).zip(listed).collect()
+}
+
+/// The `count` rows with the highest scores, in no order.
+fn best(mut scored: Vec<(f32, usize)>, count: usize) -> impl Iterator<Item = usize> {
+    scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(count).map(|(_, row)| row)
 }
 
 fn quantise(values: &Array2<f32>) -> Array2<i8> {

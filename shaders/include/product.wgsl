@@ -34,7 +34,7 @@ fn product(first: vec2<u32>, end: vec2<u32>, depth: u32, thread: u32) -> array<v
             from_a = a[fetched.x * depth + k];
         }
         if k < depth && fetched.y < end.y {
-            from_b = b[fetched.y * depth + k];
+            from_b = operand(fetched.y, k, depth);
         }
         workgroupBarrier();
         staged_a[thread % 4u * PITCH + slot] = from_a;

@@ -26,7 +26,7 @@ fn stage_rows(first: vec2<u32>, end: vec2<u32>, depth: u32, left: u32, thread: u
         bytes = a[(first.x + slot) * depth + k];
     }
     if k < depth && slot >= 64u && first.y + slot - 64u < end.y {
-        bytes = b[(first.y + slot - 64u) * depth + k];
+        bytes = operand(first.y + slot - 64u, k, depth);
     }
     workgroupBarrier();
     for (var quad = 0u; quad < 4u; quad++) {

@@ -12,11 +12,9 @@ use super::output::{Output, OutputFile, Place};
 use super::text::short;
 use super::{Done, Result};
 use crate::Error;
-use crate::input::Reader;
+use crate::input::{INSPECTION_MARK, Reader};
 use crate::method::{Method, inspect};
 
-/// The PNG text by which a later run knows that the file is no scan.
-const SOFTWARE: &str = "scribal inspect";
 /// What parts the pictures of a page's regions.
 const GAP: u32 = 16;
 const GAP_COLOUR: Rgb<u8> = Rgb([70, 130, 200]);
@@ -58,7 +56,7 @@ struct Line {
 impl Inspect {
     pub fn run(self) -> Result {
         let method = Method::named(&self.method)?;
-        let out = OutputFile::claim(&self.out, SOFTWARE.as_bytes())?;
+        let out = OutputFile::claim(&self.out, INSPECTION_MARK.as_bytes())?;
         let listing = self.part.list(&self.file, &self.folders.options())?;
         if let Some(failure) = listing.failures.into_iter().next() {
             return Err(failure.into());
@@ -111,7 +109,7 @@ fn write_png(
 ) -> std::result::Result<(), png::EncodingError> {
     let mut encoder = png::Encoder::new(file, picture.width(), picture.height());
     encoder.set_color(png::ColorType::Rgb);
-    encoder.add_text_chunk("Software".into(), SOFTWARE.into())?;
+    encoder.add_text_chunk("Software".into(), INSPECTION_MARK.into())?;
     let mut writer = encoder.write_header()?;
     writer.write_image_data(picture)?;
     writer.finish()

@@ -35,7 +35,7 @@ pub use device::{Device, Resident};
 pub use gpu::{AdapterInfo, AdapterKind, Traffic, adapters};
 pub use peaks::Peaks;
 pub use project::Projection;
-pub use scan::Neighbour;
+pub use scan::{Neighbour, VALUES_A_BYTE, code};
 pub use timings::{Stage, Timings};
 pub use workload::{Size, Workload};
 

@@ -10,6 +10,9 @@ use image::ImageFormat;
 /// A PDF's signature may stand anywhere in this many bytes.
 const HEAD_BYTES: usize = 1024;
 
+/// The text near the start of a PNG that `inspect` drew, and that must never pass for a scan.
+pub const INSPECTION_MARK: &str = "scribal inspect";
+
 /// Files with these extensions are meant as pages, so one that cannot be read has failed.
 const PAGE_EXTENSIONS: &[&str] = &[
     "jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "btf", "tf8", "ptif", "jp2", "j2k", "j2c",
@@ -27,6 +30,8 @@ pub enum Format {
     Pdf,
     /// One that the `image` crate reads for us.
     Plain(ImageFormat),
+    /// A PNG with the [`INSPECTION_MARK`].
+    Inspection,
     /// One that we know by name only.
     Unsupported(&'static str),
 }
@@ -45,6 +50,7 @@ impl Format {
         let has = |at: usize, bytes: &[u8]| head.get(at..at + bytes.len()) == Some(bytes);
         Some(match head {
             [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
+            [0x89, b'P', b'N', b'G', ..] if is_inspection(head) => Self::Inspection,
             [0x89, b'P', b'N', b'G', ..] => Self::Png,
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
             [0xff, 0x4f, 0xff, 0x51, ..] => Self::Jpeg2000,
@@ -63,6 +69,10 @@ impl Format {
             _ => return None,
         })
     }
+}
+
+fn is_inspection(head: &[u8]) -> bool {
+    head.windows(INSPECTION_MARK.len()).any(|window| window == INSPECTION_MARK.as_bytes())
 }
 
 /// Whether a line starts with a PDF's signature. Some servers and mailers put a header before it.

@@ -179,8 +179,12 @@ impl<'a> Lister<'a> {
     }
 
     fn add_if_page(&mut self, file: &Found) {
-        let promised = format::is_named_as_page(&file.reached).then_some(1);
-        if let Some(pages) = count_pages(&file.canonical).or(promised) {
+        let pages = match recognise(&file.canonical) {
+            Some((Format::Inspection, _)) => None,
+            Some((_, pages)) => Some(pages),
+            None => format::is_named_as_page(&file.reached).then_some(1),
+        };
+        if let Some(pages) = pages {
             self.add_pages(file, &Source::new(&file.canonical).into(), pages);
         }
     }
@@ -259,9 +263,13 @@ impl<'a> Lister<'a> {
     }
 }
 
-/// The pages of an image or a PDF, or none for another file. A damaged one has a page to fail on.
-fn count_pages(path: &Path) -> Option<u32> {
+/// The format and the pages of an image or a PDF, or none for another file. A damaged one has a page to fail on.
+fn recognise(path: &Path) -> Option<(Format, u32)> {
     let mut file = format::open(path).ok()?;
     let format = Format::of(&mut file).ok()??;
-    Some(guarded(|| codec::count_pages(format, file)).unwrap_or(1).max(1))
+    Some((format, guarded(|| codec::count_pages(format, file)).unwrap_or(1).max(1)))
+}
+
+fn count_pages(path: &Path) -> Option<u32> {
+    recognise(path).map(|(_, pages)| pages)
 }

@@ -20,6 +20,7 @@ mod tests;
 mod walk;
 
 pub use budget::MAX_PIXELS;
+pub(crate) use format::INSPECTION_MARK;
 pub use listing::{LayoutUse, ListOptions, Listing, WriterRule, list};
 pub use paths::canonical;
 pub use reader::Reader;

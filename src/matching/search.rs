@@ -9,7 +9,7 @@ use super::{Records, rerank, similarities};
 use crate::Result;
 use crate::compute::Device;
 use crate::compute::distances::Near;
-use crate::method::{Layout, Model, Record};
+use crate::method::{Layout, Model, Record, fine_codes};
 
 /// The rows that short codes pick for rescoring. A gallery of no more is scored in full.
 const SHORTLIST: usize = 4096;
@@ -97,8 +97,7 @@ impl Searcher<'_> {
         let Some(stored) = self.codes else {
             return self.best_of(queries, &live_rows(self.records), kept);
         };
-        let codes: Vec<&[u8]> = queries.iter().map(|query| &query.record.code[..]).collect();
-        let codes = gather(&codes, stored.ncols());
+        let codes = fine_codes(&vectors_of(queries));
         let shortlists = self.device.scan(
             codes.view(),
             stored,

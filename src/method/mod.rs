@@ -26,8 +26,8 @@ pub use inspect::{Inspection, inspect};
 pub use model::{Model, Outcome};
 pub use normalise::Normalise;
 pub use pages::{Pages, Scans};
-pub(crate) use record::Layout;
 pub use record::Record;
+pub(crate) use record::{Layout, fine_codes};
 
 use crate::compute::Device;
 use crate::progress::Progress;

@@ -89,6 +89,11 @@ impl Model {
         self.layout.vector_bytes()
     }
 
+    /// The record that has this vector, of [`Self::vector_bytes`].
+    pub fn record(&self, vector: Vec<u8>) -> Record {
+        self.layout.record(vector)
+    }
+
     /// Reads and encodes `sources`, and gives `sink` each one's index and outcome, in any order.
     ///
     /// Told to stop, it finishes the pages in hand and returns [`Error::Interrupted`].

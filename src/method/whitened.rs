@@ -1,13 +1,14 @@
 //! A whitened channel: what its model stores, and its vector as signed bytes with a short code.
 
-use super::Record;
 use super::tensors::{TensorReader, TensorWriter};
 use crate::Result;
+use crate::compute::{self, VALUES_A_BYTE};
 use crate::learn::algebra::{self, Quantised, round_into};
 use crate::learn::whitening::Whitening;
 
 /// The values in a short code.
-pub(super) const CODE: usize = 512;
+const CODE: usize = 768;
+pub(super) const CODE_BYTES: usize = CODE / VALUES_A_BYTE;
 /// The root mean square of stored bytes: four of them still fit.
 const BYTE_SIZE: f32 = 30.0;
 
@@ -30,28 +31,39 @@ pub(super) fn vector_bytes(length: usize) -> usize {
     length.next_multiple_of(4)
 }
 
-/// The record of a direction.
-pub(super) fn pack(values: &[f32]) -> Record {
-    let mut record = Record { code: vec![0; CODE], vector: vec![0; vector_bytes(values.len())] };
-    write_direction(&mut record.vector, values);
-    write_direction(&mut record.code, &folded(values));
-    record
+/// The vector of a direction.
+pub(super) fn pack(values: &[f32]) -> Vec<u8> {
+    let mut vector = vec![0; vector_bytes(values.len())];
+    write_direction(bytemuck::cast_slice_mut(&mut vector), values);
+    vector
 }
 
-fn write_direction(bytes: &mut [u8], values: &[f32]) {
+/// The short code of a vector, as a gallery stores it.
+pub(super) fn code(vector: &[u8]) -> Vec<u8> {
+    compute::code(&folded(vector))
+}
+
+/// The same values in bytes, as a query scans with them.
+pub(super) fn fine_code(vector: &[u8]) -> [i8; CODE] {
+    let mut code = [0; CODE];
+    write_direction(&mut code, &folded(vector));
+    code
+}
+
+fn write_direction(bytes: &mut [i8], values: &[f32]) {
     let size = (algebra::sum_of(values, |value| value * value) / values.len() as f32).sqrt();
-    round_into(bytemuck::cast_slice_mut(bytes), values, BYTE_SIZE / size.max(1e-20));
+    round_into(bytes, values, BYTE_SIZE / size.max(1e-20));
 }
 
 /// A sparse random projection: each value is added, with a fixed random sign, to one value of the code.
-fn folded(values: &[f32]) -> [f32; CODE] {
-    let mut code = [0.0; CODE];
-    for (start, chunk) in (0u32..).step_by(CODE).zip(values.chunks(CODE)) {
+fn folded(vector: &[u8]) -> [f32; CODE] {
+    let mut code = [0; CODE];
+    for (start, chunk) in (0u32..).step_by(CODE).zip(vector.chunks(CODE)) {
         for ((sum, value), index) in code.iter_mut().zip(chunk).zip(start..) {
             let mixed = index.wrapping_mul(0x9e37_79b1);
-            let sign = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) & 1 << 31;
-            *sum += f32::from_bits(value.to_bits() ^ sign);
+            let sign = (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b).cast_signed() >> 31;
+            *sum += (i32::from(value.cast_signed()) ^ sign) - sign;
         }
     }
-    code
+    code.map(|sum| sum as f32)
 }

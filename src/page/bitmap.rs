@@ -5,7 +5,8 @@ use fearless_simd::{Level, dispatch, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::lanes::{LANES, load};
+use super::LANES;
+use crate::simd::load;
 
 /// Set pixels side by side: `start..end` of row `y`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -232,15 +233,6 @@ pub fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> {
     // In 2^-32ths of a place.
     let step = ((count as u64) << 32) / count.min(most).max(1) as u64;
     (0..count.min(most) as u64).map(move |index| ((index * step + step / 2) >> 32) as usize)
-}
-
-/// The places of a word's set bits, lowest first.
-pub fn set_bits(mut word: u64) -> impl Iterator<Item = u32> {
-    (0..word.count_ones()).map(move |_| {
-        let bit = word.trailing_zeros();
-        word &= word - 1;
-        bit
-    })
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use image::GrayImage;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::lanes::{Canvas, LANES};
+use super::LANES;
+use super::canvas::Canvas;
 use crate::{Error, Result};
 
 /// The widest blur, in pixels. No writing survives it.

@@ -7,8 +7,9 @@ use fearless_simd::{Level, dispatch, u8x64, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::lanes::{Canvas, LANES, load};
-use super::rows_mut;
+use super::canvas::Canvas;
+use super::{LANES, rows_mut};
+use crate::simd::load;
 
 /// Makes pixels of `level` or darker 0 and the rest 255.
 pub fn threshold(image: &GrayImage, level: u8) -> GrayImage {

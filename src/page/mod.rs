@@ -4,13 +4,13 @@
 
 pub(crate) mod alter;
 mod bitmap;
+mod canvas;
 mod components;
 mod deblur;
 pub mod degrade;
 pub mod filters;
 mod found;
 mod ink;
-mod lanes;
 mod resample;
 pub mod resize;
 mod scan;
@@ -24,7 +24,7 @@ use std::cell::OnceCell;
 use image::GrayImage;
 use serde::{Deserialize, Serialize};
 
-pub use bitmap::{Bitmap, Run, set_bits, spread};
+pub use bitmap::{Bitmap, Run, spread};
 pub use components::{Component, Components};
 use found::Found;
 use scan::Scan;
@@ -45,6 +45,8 @@ pub enum Prepare {
     Flat,
 }
 
+/// The pixels in a vector, and in a word of a [`Bitmap`].
+const LANES: usize = 64;
 /// A scan with more pixels is halved before its ink is looked for, and no cleaned page has more.
 const MOST_PIXELS: usize = 32 << 20;
 /// The middle of a page is this many times smaller each way, and is looked at first from this many pixels on.

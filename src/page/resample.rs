@@ -8,7 +8,8 @@ use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::lanes::{Canvas, LANES};
+use super::LANES;
+use super::canvas::Canvas;
 use crate::simd::rounded_bits;
 
 /// The sources of a vector of results must fit one vector of bytes, so a side shrinks by no more than this.

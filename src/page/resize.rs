@@ -5,9 +5,9 @@ use fearless_simd::{Level, dispatch, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::lanes::{LANES, load};
 use super::resample::{MOST_SHRINKING, resampled};
-use super::rows_mut;
+use super::{LANES, rows_mut};
+use crate::simd::load;
 
 /// The image at `scale` times its size, and at least one pixel each way.
 pub fn scaled(image: &GrayImage, scale: f32) -> GrayImage {

@@ -5,8 +5,9 @@ use fearless_simd::{Level, dispatch, u8x64, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::lanes::{Canvas, LANES, load};
-use super::{MOST_PIXELS, Tones, filters, resize, rows, specks};
+use super::canvas::Canvas;
+use super::{LANES, MOST_PIXELS, Tones, filters, resize, rows, specks};
+use crate::simd::load;
 
 /// The side of the blocks in which paper is measured.
 const BLOCK: usize = 4;

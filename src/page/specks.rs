@@ -5,8 +5,8 @@ use fearless_simd::{Level, dispatch, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::filters;
-use super::lanes::{LANES, load};
+use super::{LANES, filters};
+use crate::simd::load;
 
 /// A page with a larger share of lone pixels than this is filtered.
 const TOLERATED: f64 = 0.002;

@@ -5,8 +5,7 @@ use fearless_simd::{Level, dispatch, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
-use super::lanes::LANES;
-use super::rows;
+use super::{LANES, rows};
 
 /// How many pixels have each grey level.
 #[derive(Debug, Clone)]

@@ -10,10 +10,11 @@ use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
+use super::canvas::Canvas;
 use super::filters::Stretch;
 use super::ink::Ink;
-use super::lanes::{Canvas, LANES, load};
-use super::{Bitmap, MOST_PIXELS, Run, resize};
+use super::{Bitmap, LANES, MOST_PIXELS, Run, resize};
+use crate::simd::load;
 
 /// The size that writing is brought to, in pixels: strokes about 5 wide and 17 apart.
 const SIZE: f32 = 9.0;

@@ -108,6 +108,15 @@ fn inspect_draws_a_page_or_a_region() {
 }
 
 #[test]
+fn a_picture_from_inspect_never_passes_for_a_scan() {
+    let lab = Lab::with_gallery();
+    let before = lab.ok("status gallery --json").line();
+    lab.ok("inspect scans/h1_1.png --out scans/seen.png");
+    assert_eq!(lab.ok("index gallery scans --json").line(), before);
+    lab.run("search gallery scans/seen.png").exits(3).says("scribal inspect");
+}
+
+#[test]
 fn a_closed_pipe_ends_a_command_quietly() {
     let lab = Lab::with_gallery();
     for arguments in ["search gallery scans --device cpu", "status gallery --pages", "devices"] {

@@ -3,6 +3,8 @@
 //! Rows are centred, scaled to a length of 32,767 and rounded, so that their products are exact sums of 16-bit pairs, at
 //! twice the rate of `f32`. The rounding moves a product by about 1e-5 of the two lengths, however long the rows are.
 
+use std::array::from_fn;
+
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
@@ -19,7 +21,7 @@ const ROWS: usize = 6;
 const PANEL: usize = 32;
 /// Pairs of values that are multiplied before the next panel, so that a panel's share stays in the first-level cache.
 const DEPTH: usize = 192;
-/// Rows of `a` in one task.
+/// The most rows of `a` in one task.
 const TASK_ROWS: usize = 16 * ROWS;
 /// Rows enough to find the middle of a set.
 const CENTRE_ROWS: usize = 32;
@@ -39,28 +41,22 @@ struct Rounded {
     pairs: Vec<Pair>,
     /// Pairs in a row.
     depth: usize,
-    /// For each row and up to a whole panel, the worth of one step of its values.
-    steps: Vec<f32>,
-    /// Likewise, its squared length after rounding.
-    squares: Vec<f32>,
+    sizes: Vec<Size>,
 }
 
+/// The worth of one step of a row's values, and its squared length after rounding.
+type Size = (f32, f32);
+
 impl Rounded {
-    fn new(cpu: &Cpu, rows: ArrayView2<f32>, centre: &[f32]) -> Self {
-        let (depth, whole_panels) = (
-            centre.len().div_ceil(2).next_multiple_of(LANES),
-            rows.nrows().next_multiple_of(PANEL),
-        );
-        let mut pairs: Vec<Pair> = vec![0; rows.nrows() * depth];
-        let work = pairs
-            .par_chunks_mut(depth)
-            .zip(flat(rows).par_chunks(centre.len()))
-            .with_min_len(PANEL);
-        let (mut steps, mut squares): (Vec<f32>, Vec<f32>) =
-            work.map(|(pairs, row)| dispatch!(cpu.level, simd => round(simd, row, centre, bytemuck::cast_slice_mut(pairs)))).unzip();
-        steps.resize(whole_panels, 0.0);
-        squares.resize(whole_panels, 0.0);
-        Self { pairs, depth, steps, squares }
+    fn new(cpu: &Cpu, rows: &[f32], centre: &[f32]) -> Self {
+        let depth = centre.len().div_ceil(2).next_multiple_of(LANES);
+        let mut pairs: Vec<Pair> = vec![0; rows.len() / centre.len() * depth];
+        let rounded = |(pairs, row)| {
+            let values = bytemuck::cast_slice_mut(pairs);
+            dispatch!(cpu.level, simd => round(simd, row, centre, values))
+        };
+        let sizes = pairs.chunks_mut(depth).zip(rows.chunks(centre.len())).map(rounded).collect();
+        Self { pairs, depth, sizes }
     }
 
     /// A row's pairs; past the last row, that row's.
@@ -68,25 +64,33 @@ impl Rounded {
     fn row(&self, row: usize) -> &[Pair] {
         &self.pairs[(row * self.depth).min(self.pairs.len() - self.depth)..][..self.depth]
     }
+}
 
-    /// The rows by panel, each panel column by column.
-    fn panels(&self, cpu: &Cpu) -> Vec<Column> {
-        let mut panels = bytemuck::zeroed_vec(self.steps.len() / PANEL * self.depth);
-        let work = panels.par_chunks_mut(self.depth).enumerate();
-        work.for_each(|(index, panel)| dispatch!(cpu.level, simd => transpose(simd, self, index * PANEL, panel)));
-        panels
+/// Up to [`PANEL`] rounded rows, column by column, with their [`Size`]s.
+struct Panel {
+    columns: Vec<Column>,
+    steps: [f32; PANEL],
+    squares: [f32; PANEL],
+}
+
+impl Panel {
+    fn new(cpu: &Cpu, rows: &Rounded) -> Self {
+        let mut columns = bytemuck::zeroed_vec(rows.depth);
+        dispatch!(cpu.level, simd => transpose(simd, rows, &mut columns));
+        let size = |row: usize| rows.sizes.get(row).copied().unwrap_or_default();
+        Self { columns, steps: from_fn(|row| size(row).0), squares: from_fn(|row| size(row).1) }
     }
 }
 
-/// Fills `panel` from the rows that begin at `first`, a square of vectors at a time.
+/// Fills `panel` from `rows`, a square of vectors at a time.
 #[simd]
-fn transpose<S: Simd>(simd: S, rows: &Rounded, first: usize, panel: &mut [Column]) {
+fn transpose<S: Simd>(simd: S, rows: &Rounded, panel: &mut [Column]) {
     let lanes = S::u32s::LEN;
     for top in (0..PANEL).step_by(lanes) {
         for (start, columns) in (0..).step_by(lanes).zip(panel.chunks_exact_mut(lanes)) {
             let mut square = [S::u32s::splat(simd, 0); LANES];
             for (row, vector) in square[..lanes].iter_mut().enumerate() {
-                *vector = S::u32s::from_slice(simd, &rows.row(first + top + row)[start..][..lanes]);
+                *vector = S::u32s::from_slice(simd, &rows.row(top + row)[start..][..lanes]);
             }
             for _ in 0..lanes.ilog2() {
                 let before = square;
@@ -104,7 +108,7 @@ fn transpose<S: Simd>(simd: S, rows: &Rounded, first: usize, panel: &mut [Column
 
 /// Rounds a row less the centre, and gives its step and its squared length.
 #[simd]
-fn round<S: Simd>(simd: S, row: &[f32], centre: &[f32], rounded: &mut [i16]) -> (f32, f32) {
+fn round<S: Simd>(simd: S, row: &[f32], centre: &[f32], rounded: &mut [i16]) -> Size {
     let (values, centres) = (row.chunks_exact(S::f32s::LEN), centre.chunks_exact(S::f32s::LEN));
     let rest: f32 = values
         .remainder()
@@ -148,22 +152,27 @@ pub fn matrix<'a>(
     })
 }
 
-fn squared_distances(
+fn squared_distances<'a>(
     cpu: &Cpu,
-    a: ArrayView2<f32>,
-    b: Option<ArrayView2<f32>>,
+    a: ArrayView2<'a, f32>,
+    b: Option<ArrayView2<'a, f32>>,
     centre: &[f32],
 ) -> Array2<f32> {
-    let (left, other) = (&Rounded::new(cpu, a, centre), b.map(|b| Rounded::new(cpu, b, centre)));
-    let (right, columns) = (other.as_ref().unwrap_or(left), b.map_or(a.nrows(), |b| b.nrows()));
-    let (panels, is_mirrored) = (&right.panels(cpu), b.is_none() && centre.len() >= LEAST_MIRRORED);
+    let (known, length) = (b.unwrap_or(a), centre.len());
+    let (columns, is_mirrored) = (known.nrows(), b.is_none() && length >= LEAST_MIRRORED);
+    // Rows are rounded by the thread that uses them next, while they are in its cache.
+    let panel = |rows| Panel::new(cpu, &Rounded::new(cpu, rows, centre));
+    let panels: Vec<Panel> = flat(known).par_chunks(PANEL * length).map(panel).collect();
+    let even = a
+        .nrows()
+        .div_ceil(a.nrows().div_ceil(TASK_ROWS).next_multiple_of(rayon::current_num_threads()));
+    let rows = even.next_multiple_of(ROWS);
     let mut distances = vec![0.0; a.nrows() * columns];
-    let tasks = distances.par_chunks_mut(TASK_ROWS * columns).with_max_len(1).enumerate();
-    tasks.for_each(|(task, distances)| {
-        let first = task * TASK_ROWS;
-        let wanted = if is_mirrored { columns.min(first + TASK_ROWS) } else { columns };
-        let panels = &panels[..wanted.div_ceil(PANEL) * left.depth];
-        dispatch!(cpu.level, simd => multiply(simd, &Task { left, right, panels, first, columns }, distances));
+    let tasks = distances.par_chunks_mut(rows * columns).zip(flat(a).par_chunks(rows * length));
+    tasks.with_max_len(1).enumerate().for_each(|(task, (distances, own))| {
+        let wanted = if is_mirrored { columns.min((task + 1) * rows) } else { columns };
+        let (left, panels) = (Rounded::new(cpu, own, centre), &panels[..wanted.div_ceil(PANEL)]);
+        dispatch!(cpu.level, simd => multiply(simd, &left, panels, distances));
     });
     if is_mirrored {
         mirror(&mut distances, columns);
@@ -171,24 +180,16 @@ fn squared_distances(
     Array2::from_shape_vec((a.nrows(), columns), distances).expect("the length is the shape's")
 }
 
-/// Some rows of the result, from row `first`, as far as `panels` go.
-struct Task<'a> {
-    left: &'a Rounded,
-    right: &'a Rounded,
-    panels: &'a [Column],
-    first: usize,
-    columns: usize,
-}
-
+/// Fills in a row of `distances` for each of `left`, as far as `panels` go.
 #[simd]
-fn multiply<S: Simd>(simd: S, task: &Task, distances: &mut [f32]) {
-    let Task { left, right, panels, first, columns } = *task;
-    let (depth, groups) = (left.depth, (distances.len() / columns).div_ceil(ROWS));
-    let mut dots = vec![[[0; PANEL]; ROWS]; panels.len() / depth * groups];
+fn multiply<S: Simd>(simd: S, left: &Rounded, panels: &[Panel], distances: &mut [f32]) {
+    let (depth, groups) = (left.depth, left.sizes.len().div_ceil(ROWS));
+    let columns = distances.len() / left.sizes.len();
+    let mut dots = vec![[[0; PANEL]; ROWS]; panels.len() * groups];
     for start in (0..depth).step_by(DEPTH) {
-        for (panel, dots) in panels.chunks_exact(depth).zip(dots.chunks_exact_mut(groups)) {
-            let panel = &panel[start..depth.min(start + DEPTH)];
-            for (top, dots) in (first..).step_by(ROWS).zip(dots) {
+        for (panel, dots) in panels.iter().zip(dots.chunks_exact_mut(groups)) {
+            let panel = &panel.columns[start..depth.min(start + DEPTH)];
+            for (top, dots) in (0..).step_by(ROWS).zip(dots) {
                 let mut group: [&[Pair]; ROWS] = [&[]; ROWS];
                 for (row, pairs) in (top..).zip(&mut group) {
                     *pairs = &left.row(row)[start..][..panel.len()];
@@ -198,11 +199,9 @@ fn multiply<S: Simd>(simd: S, task: &Task, distances: &mut [f32]) {
         }
     }
     for (row, distances) in distances.chunks_exact_mut(columns).enumerate() {
-        let (step, square) = (left.steps[first + row], left.squares[first + row]);
-        let sizes =
-            right.steps.as_chunks::<PANEL>().0.iter().zip(right.squares.as_chunks::<PANEL>().0);
-        for ((distances, dots), (steps, squares)) in
-            distances.chunks_mut(PANEL).zip(dots.chunks_exact(groups)).zip(sizes)
+        let (step, square) = left.sizes[row];
+        for ((distances, dots), Panel { steps, squares, .. }) in
+            distances.chunks_mut(PANEL).zip(dots.chunks_exact(groups)).zip(panels)
         {
             let (dots, mut found) = (&dots[row / ROWS][row % ROWS], [0.0; PANEL]);
             for column in 0..PANEL {

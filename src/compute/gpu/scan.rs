@@ -11,7 +11,7 @@ use super::rows::{Rows, TILE, pitch};
 use super::shader::{Shader, shader};
 use super::{Fault, Gpu};
 use crate::compute::Neighbour;
-use crate::compute::scan::{keep_best, skipped_among};
+use crate::compute::scan::{by_plane, keep_best, skipped_among};
 
 /// This bounds the loops of the selection, which one workgroup does.
 const ROWS_A_JOB: usize = 1 << 17;
@@ -28,7 +28,8 @@ pub fn scan(
     skipped: &[u32],
     k: usize,
 ) -> Result<Vec<Vec<Neighbour>>, Fault> {
-    scan_with(gpu, queries, rows, skipped, k, Scorer { shader: shader!("scan"), settings: &[] })
+    let scorer = Scorer { shader: shader!("scan").with(&[("CODES", 1)]), settings: &[] };
+    scan_with(gpu, by_plane(queries, pitch(1)).view(), rows, skipped, k, scorer)
 }
 
 /// A shader that offers candidates, and its last buffer if it has settings.
@@ -47,7 +48,7 @@ pub fn scan_with(
     k: usize,
     scorer: Scorer,
 ) -> Result<Vec<Vec<Neighbour>>, Fault> {
-    let pitch = pitch(rows.ncols());
+    let pitch = pitch(queries.ncols());
     let row_count = gpu.items_a_job(pitch, 0).min(ROWS_A_JOB).min(rows.nrows());
     let capacity = (2 * k).max(gpu.items_a_job(size_of::<Candidate>() * queries.nrows(), 0));
     let capacity = capacity.max(FIRST_ROUND).min(row_count);
@@ -119,7 +120,7 @@ fn record(
         let end = rows.count.min(first + room.min(FIRST_ROUND.max(2 * k).max(7 * first)));
         job.dispatch(
             scorer.shader,
-            &[queries.count, first, end, rows.depth() as usize, capacity].map(|n| n as u32),
+            &[queries.count, first, end, queries.depth() as usize, capacity].map(|n| n as u32),
             &buffers,
             queries.count.div_ceil(TILE) * (end - first).div_ceil(TILE),
         );

@@ -7,8 +7,9 @@ use super::Product;
 use crate::compute::lock;
 
 const COMMON: &str = include_str!("../../../shaders/include/common.wgsl");
-/// What a shader may ask for, by a line of its own. `//!include product` gives the device's [`Product`].
-const INCLUDES: [(&str, &str); 2] = [
+/// What a shader may ask for, by a line of its own. `//!include product` also gives the device's [`Product`].
+const INCLUDES: [(&str, &str); 3] = [
+    ("//!include product", include_str!("../../../shaders/include/operand.wgsl")),
     ("//!include float_pairs", include_str!("../../../shaders/include/float_pairs.wgsl")),
     ("//!include candidates", include_str!("../../../shaders/include/candidates.wgsl")),
 ];

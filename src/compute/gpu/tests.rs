@@ -118,7 +118,7 @@ fn a_batch_of_pages_goes_up_once_and_only_its_sums_return() {
 #[test]
 fn resident_rows_go_up_once_and_are_forgotten_when_released() {
     let Some(device) = adapter() else { return };
-    let (query, mut rows) = (samples::matrix(1, 1, 64), samples::matrix::<i8>(2, 1000, 64));
+    let (query, mut rows) = (samples::matrix(1, 1, 256), samples::matrix::<i8>(2, 1000, 64));
     let scan = |device: &Device, rows: &ndarray::Array2<i8>| {
         device.scan(query.view(), rows.view(), &[], 3).unwrap()
     };
@@ -135,7 +135,7 @@ fn resident_rows_go_up_once_and_are_forgotten_when_released() {
 fn rows_in_ascending_order_cannot_overflow_the_scan() {
     let Some(device) = adapter() else { return };
     let rows = ndarray::Array2::from_shape_fn((4000, 1), |(row, _)| (row / 32) as i8);
-    let queries = ndarray::Array2::ones((20, 1));
+    let queries = ndarray::Array2::from(vec![[1, 4, 16, 64]; 20]);
     let gpu = device.gpu().unwrap();
     gpu.budget.store(64 << 10, super::Relaxed);
     let scan = |device: &Device| device.scan(queries.view(), rows.view(), &[3970], 40).unwrap();
@@ -188,7 +188,7 @@ fn work_past_one_binding_and_one_dispatch_dimension() {
     let (rows, few) = (samples::matrix(1, 8_750_000, 16), samples::matrix(2, 3, 16));
     let run = |device: &Device| {
         let nearest = device.nearest(rows.view(), few.view()).unwrap();
-        (nearest, device.scan(few.view(), rows.view(), &[], 200_000).unwrap())
+        (nearest, device.scan(samples::matrix(3, 3, 64).view(), rows.view(), &[], 200_000).unwrap())
     };
     assert!(run(&device) == run(&Device::cpu()));
 

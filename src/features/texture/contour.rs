@@ -1,6 +1,7 @@
 //! The outlines of the ink: closed chains of its pixels, round each blot and round each hole.
 
-use crate::page::{Bitmap, set_bits};
+use crate::page::Bitmap;
+use crate::simd::set_bits;
 
 /// A pixel's column and row.
 pub(super) type Point = [i32; 2];

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Trace, frequencies, within};
 use crate::features::Fault;
-use crate::page::{Bitmap, set_bits};
+use crate::page::Bitmap;
+use crate::simd::set_bits;
 
 /// Settings of the run lengths.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -65,6 +65,7 @@ impl Decoder {
             Format::Pdf => {
                 self.pdfs.get(path, &file, || pdf::Document::open(&file))?.decode(page, claim)
             }
+            Format::Inspection => bail!("no scan, but a picture that `scribal inspect` drew"),
             Format::Unsupported(name) => {
                 bail!("{name} files are not supported: save it as TIFF or PNG")
             }

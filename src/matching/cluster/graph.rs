@@ -6,6 +6,7 @@ use super::Pages;
 use super::linkage::Link;
 use crate::compute::Device;
 use crate::matching::similarity::gather;
+use crate::method::fine_codes;
 use crate::progress::Progress;
 use crate::{Error, Result};
 
@@ -32,11 +33,10 @@ impl Graph<'_> {
     pub fn links(&self, asked: &[usize], among: &[usize]) -> Result<Vec<Link>> {
         let calibration = self.pages.calibration;
         let (codes, length) = (calibration.records.codes()?, calibration.model.code_bytes());
-        let codes_of = |pages: &[usize]| {
+        let stored = (length > 0 && among.len() > MOST_SCORED).then(|| {
             let code = |&page: &usize| &codes[self.pages.rows[page] * length..][..length];
-            gather::<i8>(&pages.iter().map(code).collect::<Vec<_>>(), length)
-        };
-        let stored = (length > 0 && among.len() > MOST_SCORED).then(|| codes_of(among));
+            gather::<i8>(&among.iter().map(code).collect::<Vec<_>>(), length)
+        });
         let _resident = stored.as_ref().map(|codes| calibration.device.keep_resident(codes.view()));
 
         let mut links = Vec::new();
@@ -46,8 +46,9 @@ impl Graph<'_> {
                 return Err(Error::Interrupted);
             }
             if let Some(stored) = &stored {
+                let vectors: Vec<_> = asked.iter().map(|&page| self.pages.vectors[page]).collect();
                 let shortlists = calibration.device.scan(
-                    codes_of(asked).view(),
+                    fine_codes(&vectors).view(),
                     stored.view(),
                     &[],
                     SHORTLIST,
