@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::local::{sample_descriptors, thinned};
-use super::{Extract, Fault, Staged, View};
+use super::{Extract, Fault, Staged, View, Words};
 use crate::Result;
 use crate::compute::{Descriptor, Device, Pooling, Vocabulary};
 use crate::learn::kmeans;
@@ -122,28 +122,19 @@ impl Extract for Bag {
         vec![self.descriptor]
     }
 
-    fn learn(
-        &self,
-        device: &Device,
-        pages: &[&Staged],
-        rng: &mut Pcg64,
-    ) -> Result<Vec<Vocabulary>> {
+    fn learn(&self, device: &Device, pages: &[&Staged], rng: &mut Pcg64) -> Result<Words> {
         let views: Vec<&View> = pages.iter().flat_map(|page| &page.views).collect();
         let wanted = (POOL_OVER_DRAW * BLOCKS_A_WORD * self.words.get()).max(views.len());
         let pool = sample_descriptors(device, &views, self.descriptor, wanted)?;
         let seeds: Vec<u64> = (0..self.models.get()).map(|_| rng.next_u64()).collect();
         let codebooks = seeds.into_par_iter().map(|seed| self.codebook(device, &pool, seed));
-        Ok(vec![Vocabulary::new(self.descriptor, None, codebooks.collect::<Result<_>>()?)])
+        let vocabulary = Vocabulary::new(self.descriptor, None, codebooks.collect::<Result<_>>()?);
+        Ok(Words { vocabularies: vec![vocabulary], whitenings: Vec::new() })
     }
 
-    fn extract(
-        &self,
-        device: &Device,
-        vocabularies: &[Vocabulary],
-        pages: &[&Staged],
-    ) -> Result<Vec<Vec<f32>>> {
+    fn extract(&self, device: &Device, words: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
         let copies: Vec<_> = pages.iter().flat_map(|page| &page.views).map(View::patches).collect();
-        let pooled = device.aggregate(&copies, vocabularies, Pooling::Counts)?;
+        let pooled = device.aggregate(&copies, &words.vocabularies, Pooling::Counts)?;
         let histograms = pooled.iter().zip(&copies).flat_map(|(pooled, copy)| {
             let total = copy.points.len().max(1) as f32;
             pooled[0].counts.iter().map(move |&count| (count as f32 / total).sqrt())

@@ -11,6 +11,7 @@ pub mod vlad;
 use std::sync::Arc;
 
 use image::GrayImage;
+use ndarray::Array3;
 use rand_pcg::Pcg64;
 use serde::{Deserialize, Serialize};
 
@@ -86,6 +87,15 @@ pub struct Fault {
     pub problem: String,
 }
 
+/// What a feature has learned from a sample of pages.
+#[derive(Debug, Default)]
+pub struct Words {
+    /// One for each of its [descriptors](Extract::descriptors).
+    pub vocabularies: Vec<Vocabulary>,
+    /// For each of those, if it sums residuals, their [whitening](crate::learn::residuals).
+    pub whitenings: Vec<Array3<i8>>,
+}
+
 /// A page that waits for the device.
 #[derive(Debug, Default)]
 pub struct Staged {
@@ -132,21 +142,11 @@ pub trait Extract: Sync {
         Vec::new()
     }
 
-    /// Learns its vocabularies from a sample of pages.
-    fn learn(
-        &self,
-        _device: &Device,
-        _pages: &[&Staged],
-        _rng: &mut Pcg64,
-    ) -> Result<Vec<Vocabulary>> {
-        Ok(Vec::new())
+    /// Learns its words from a sample of pages.
+    fn learn(&self, _device: &Device, _pages: &[&Staged], _rng: &mut Pcg64) -> Result<Words> {
+        Ok(Words::default())
     }
 
     /// The values of each page.
-    fn extract(
-        &self,
-        device: &Device,
-        vocabularies: &[Vocabulary],
-        pages: &[&Staged],
-    ) -> Result<Vec<Vec<f32>>>;
+    fn extract(&self, device: &Device, words: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>>;
 }

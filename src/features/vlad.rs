@@ -1,8 +1,8 @@
 //! Contour VLAD: upright gradient patches along the ink's edge, aggregated against words learned without labels.
 //!
 //! For each patch size, a patch is square-rooted, whitened and assigned to its nearest word. The unit
-//! residuals of each word are summed, and each sum is scaled to unit length, so that a common stroke counts no
-//! more than a rare one. The words of all patch sizes are joined and scaled to unit length again.
+//! residuals of each word are summed, and each sum is whitened and scaled to unit length, so that a common stroke counts
+//! no more than a rare one. The words of all patch sizes are joined and scaled to unit length again.
 
 use std::sync::Arc;
 
@@ -12,14 +12,16 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::local::{sample_descriptors, thinned};
-use super::{Extract, Staged, View};
+use super::{Extract, Staged, View, Words};
 use crate::Result;
 use crate::compute::{Descriptor, Device, Pooled, Pooling, Vocabulary};
-use crate::learn::{algebra, kmeans, pca};
+use crate::learn::{algebra, kmeans, pca, residuals};
 use crate::page::{Bitmap, alter, resize};
 use crate::setting::Within;
 
 const KMEANS_ITERATIONS: usize = 10;
+/// The sum of so few points is mostly chance, and counts half.
+const HALF_TRUSTED: f32 = 2.0;
 /// A page with fewer points says too little at one size, and is described at these others too.
 const SCARCE: usize = 12_000;
 const OTHER_SIZES: [f32; 2] = [0.7, 1.4];
@@ -49,14 +51,17 @@ impl Vlad {
     }
 
     /// Adds `weight` times the unit sum of each word to `vector`.
-    fn add_words(&self, vocabularies: &[Pooled], weight: f32, vector: &mut [f32]) {
-        let sums =
-            vocabularies.iter().flat_map(|pooled| pooled.sums.chunks_exact(self.dimensions()));
-        let mut word = vec![0.0; self.dimensions()];
-        for (values, sums) in vector.chunks_exact_mut(self.dimensions()).zip(sums) {
-            word.iter_mut().zip(sums).for_each(|(value, &sum)| *value = sum as f32);
-            algebra::normalise(&mut word);
-            values.iter_mut().zip(&word).for_each(|(value, unit)| *value += weight * unit);
+    fn add_words(&self, words: &Words, pooled: &[Pooled], weight: f32, vector: &mut [f32]) {
+        let mut targets = vector.chunks_exact_mut(self.dimensions());
+        for (Pooled { sums, counts }, whitening) in pooled.iter().zip(&words.whitenings) {
+            let mut sums = residuals::whitened(whitening, sums);
+            for ((sum, &count), target) in
+                sums.chunks_exact_mut(self.dimensions()).zip(counts).zip(&mut targets)
+            {
+                algebra::normalise(sum);
+                let weight = weight * count as f32 / (count as f32 + HALF_TRUSTED);
+                target.iter_mut().zip(sum).for_each(|(value, unit)| *value += weight * *unit);
+            }
         }
     }
 }
@@ -101,12 +106,7 @@ impl Extract for Vlad {
         self.blocks.iter().map(|block| Descriptor::Gradient { block: block.get() as u32 }).collect()
     }
 
-    fn learn(
-        &self,
-        device: &Device,
-        pages: &[&Staged],
-        rng: &mut Pcg64,
-    ) -> Result<Vec<Vocabulary>> {
+    fn learn(&self, device: &Device, pages: &[&Staged], rng: &mut Pcg64) -> Result<Words> {
         let pieces: Vec<View> =
             pages.par_iter().map(|page| self.view(Arc::new(piece(page)))).collect();
         let views: Vec<&View> = pieces.iter().collect();
@@ -116,20 +116,19 @@ impl Extract for Vlad {
             let projected = device.project(sample.view(), &projection)?;
             let codebook =
                 kmeans::fit(device, projected.view(), self.words.get(), KMEANS_ITERATIONS, rng)?;
-            Ok(Vocabulary::new(descriptor, Some(projection), vec![codebook]))
+            let whitening = residuals::fit(device, projected.view(), codebook.view())?;
+            Ok((Vocabulary::new(descriptor, Some(projection), vec![codebook]), whitening))
         };
-        self.descriptors().into_iter().map(learn).collect()
+        let (vocabularies, whitenings) =
+            self.descriptors().into_iter().map(learn).collect::<Result<_>>()?;
+        Ok(Words { vocabularies, whitenings })
     }
 
-    fn extract(
-        &self,
-        device: &Device,
-        vocabularies: &[Vocabulary],
-        pages: &[&Staged],
-    ) -> Result<Vec<Vec<f32>>> {
+    fn extract(&self, device: &Device, words: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
         let patches: Vec<_> =
             pages.iter().flat_map(|page| &page.views).map(View::patches).collect();
-        let mut pooled = device.aggregate(&patches, vocabularies, Pooling::Residuals)?.into_iter();
+        let mut pooled =
+            device.aggregate(&patches, &words.vocabularies, Pooling::Residuals)?.into_iter();
         let pooled: Vec<Vec<_>> =
             pages.iter().map(|page| pooled.by_ref().take(page.views.len()).collect()).collect();
         let vectors = pages.par_iter().zip(pooled).map(|(page, sizes)| {
@@ -139,7 +138,7 @@ impl Extract for Vlad {
             sizes
                 .iter()
                 .zip(weights)
-                .for_each(|(sums, weight)| self.add_words(sums, weight, &mut vector));
+                .for_each(|(sums, weight)| self.add_words(words, sums, weight, &mut vector));
             algebra::normalise(&mut vector);
             vector
         });

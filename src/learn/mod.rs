@@ -4,6 +4,7 @@ pub(crate) mod algebra;
 mod crowds;
 pub mod kmeans;
 pub mod pca;
+pub mod residuals;
 pub mod srkda;
 pub mod svm;
 pub mod whitening;

@@ -156,7 +156,7 @@ impl Sample<'_> {
         let teachers = &held[..within.count()];
         let mut rng = Pcg64::seed_from_u64(run.seed);
         for (number, (channel, learned)) in method.channels.iter().zip(&mut learned).enumerate() {
-            learned.vocabularies =
+            learned.words =
                 channel.feature.learn(run.device, &channel_of(teachers, number), &mut rng)?;
         }
         for pages in held.chunks(CHUNK) {
@@ -191,7 +191,7 @@ impl Sample<'_> {
                 break;
             }
             bytes += all.iter().map(|copy| copy.bytes()).sum::<usize>();
-            let mut values = feature.extract(run.device, &learned.vocabularies, &all)?.into_iter();
+            let mut values = feature.extract(run.device, &learned.words, &all)?.into_iter();
             for (page, copies) in self.extracted[first..].iter_mut().zip(&copies) {
                 for copy in values.by_ref().take(copies.len()) {
                     page.channels[channel]

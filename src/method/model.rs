@@ -7,7 +7,8 @@ use ndarray::{Array1, Array2, Axis};
 use super::normalise::Normaliser;
 use super::stream::{Batch, Stream, Waiting, channel_of};
 use super::{Layout, Method, Pages, Record, Run, Scans};
-use crate::compute::{Device, Vocabulary};
+use crate::compute::Device;
+use crate::features::Words;
 use crate::input::Source;
 use crate::{Error, Result};
 
@@ -35,7 +36,7 @@ pub struct Model {
 /// What one channel learned.
 #[derive(Debug, Default)]
 pub(super) struct Learned {
-    pub vocabularies: Vec<Vocabulary>,
+    pub words: Words,
     pub normalisers: Vec<Normaliser>,
 }
 
@@ -184,8 +185,7 @@ pub(super) fn extract(
     for (number, (channel, learned)) in
         method.channels.iter().zip(learned).enumerate().filter(|_| !pages.is_empty())
     {
-        let values =
-            channel.feature.extract(device, &learned.vocabularies, &channel_of(pages, number))?;
+        let values = channel.feature.extract(device, &learned.words, &channel_of(pages, number))?;
         for (page, values) in extracted.iter_mut().zip(values) {
             page.channels.push(Array1::from(values).insert_axis(Axis(0)));
         }

@@ -10,6 +10,7 @@ use super::normalise::{Normaliser, Teacher};
 use super::tensors::{TensorReader, TensorWriter};
 use super::{Channel, Method, Model};
 use crate::compute::{Projection, Vocabulary};
+use crate::features::Words;
 use crate::{AtPath, Error, Result};
 
 /// Rises whenever the same file and page would give another vector.
@@ -50,8 +51,11 @@ impl Model {
         tensors.add("method", aview1(self.method().to_toml().as_bytes()));
         tensors.add_one("sample", self.sample_pages() as u64);
         for (channel, learned) in self.learned.iter().enumerate() {
-            for (index, vocabulary) in learned.vocabularies.iter().enumerate() {
+            for (index, vocabulary) in learned.words.vocabularies.iter().enumerate() {
                 write_vocabulary(&mut tensors, &vocabulary_name(channel, index), vocabulary);
+            }
+            for (index, whitening) in learned.words.whitenings.iter().enumerate() {
+                tensors.add(&whitening_name(channel, index), whitening.view());
             }
             for (index, normaliser) in learned.normalisers.iter().enumerate() {
                 normaliser.write(&mut tensors, &normaliser_name(channel, index));
@@ -63,6 +67,10 @@ impl Model {
 
 fn vocabulary_name(channel: usize, index: usize) -> String {
     format!("channel.{channel}.vocabulary.{index}")
+}
+
+fn whitening_name(channel: usize, index: usize) -> String {
+    vocabulary_name(channel, index) + ".whitening"
 }
 
 fn normaliser_name(channel: usize, index: usize) -> String {
@@ -101,10 +109,13 @@ fn read_channel(tensors: &TensorReader, number: usize, channel: &Channel) -> Res
     let normalisers = channel.normalise.iter().enumerate().map(|(index, &step)| {
         Normaliser::new(step, Teacher::File(tensors, &normaliser_name(number, index)))
     });
-    Ok(Learned {
+    let names =
+        (0..).map(|index| whitening_name(number, index)).take_while(|name| tensors.has(name));
+    let words = Words {
         vocabularies: vocabularies.collect::<Result<_>>()?,
-        normalisers: normalisers.collect::<Result<_>>()?,
-    })
+        whitenings: names.map(|name| tensors.array(&name)).collect::<Result<_>>()?,
+    };
+    Ok(Learned { words, normalisers: normalisers.collect::<Result<_>>()? })
 }
 
 fn write_vocabulary(tensors: &mut TensorWriter, name: &str, vocabulary: &Vocabulary) {

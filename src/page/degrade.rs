@@ -48,7 +48,7 @@ impl Degradation {
 }
 
 /// Turns the share `density` of the pixels black or white, half each.
-fn sprinkle(image: &mut GrayImage, density: f32, seed: u64) {
+pub(super) fn sprinkle(image: &mut GrayImage, density: f32, seed: u64) {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     let hit_below = (f64::from(density) * 2f64.powi(32)) as u64;
     for pixel in image.iter_mut() {

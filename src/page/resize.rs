@@ -26,20 +26,28 @@ pub fn resized(image: &GrayImage, width: u32, height: u32) -> GrayImage {
 /// The image turned about its middle, in the same frame, with white where it has nothing to show.
 pub fn turned(image: &GrayImage, degrees: f32) -> GrayImage {
     let (sin, cos) = degrees.to_radians().sin_cos();
-    let (middle_x, middle_y) = (image.width() as f32 / 2.0, image.height() as f32 / 2.0);
-    let width = image.width() as usize;
-    GrayImage::from_fn(image.width(), image.height(), |x, y| {
-        let (x, y) = (x as f32 - middle_x, y as f32 - middle_y);
-        let (u, v) = (middle_x + cos * x + sin * y, middle_y + cos * y - sin * x);
-        let (left, top) = (u as usize, v as usize);
-        let corners = image.as_raw().get(top * width + left..(top + 1) * width + left + 2);
-        let Some(corners) = corners.filter(|_| u >= 0.0 && v >= 0.0 && left + 1 < width) else {
-            return [255].into();
-        };
-        let mix = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        let along = |at: usize| mix(corners[at].into(), corners[at + 1].into(), u - left as f32);
-        [(mix(along(0), along(width), v - top as f32) + 0.5) as u8].into()
-    })
+    let (width, height) = (image.width() as usize, image.height() as usize);
+    let (middle_x, middle_y) = (width as f32 / 2.0, height as f32 / 2.0);
+    // Places are in 65,536ths of a pixel.
+    let fixed = |value: f32| (value * 65_536.0) as i64;
+    let mut result = GrayImage::from_pixel(image.width(), image.height(), [255].into());
+    for (y, row) in rows_mut(&mut result).enumerate() {
+        let y = y as f32 - middle_y;
+        let start =
+            [middle_x - cos * middle_x + sin * y, middle_y + cos * y + sin * middle_x].map(fixed);
+        let step = [cos, -sin].map(fixed);
+        for (x, pixel) in (0..).zip(row) {
+            let (u, v) = (start[0] + x * step[0], start[1] + x * step[1]);
+            let (left, top) = ((u >> 16) as usize, (v >> 16) as usize);
+            if left < width - 1 && top < height - 1 {
+                let corners = &image.as_raw()[top * width + left..][..width + 2];
+                let mix = |a: i64, b: i64, share: i64| (a << 16) + (b - a) * (share & 0xffff);
+                let along = |at: usize| mix(corners[at].into(), corners[at + 1].into(), u);
+                *pixel = ((mix(along(0), along(width), v) + (1 << 31)) >> 32) as u8;
+            }
+        }
+    }
+    result
 }
 
 /// The mean of each block of `SIDE` x `SIDE` pixels. The last row and column fill up the blocks at the edge.

@@ -25,7 +25,10 @@ pub fn described(settings: &str, picture: &[&str]) -> Vec<f32> {
 }
 
 pub fn values(feature: &dyn Extract, page: GrayImage) -> Vec<f32> {
-    feature.extract(&Device::cpu(), &[], &[&feature.stage(page.into())]).unwrap().remove(0)
+    feature
+        .extract(&Device::cpu(), &Default::default(), &[&feature.stage(page.into())])
+        .unwrap()
+        .remove(0)
 }
 
 /// The values that are not zero, with their places.

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{each_within, images, root_frequencies, rows};
 use crate::Result;
+use crate::compute::Device;
 use crate::compute::lbp::{Patterns, Ring};
-use crate::compute::{Device, Vocabulary};
-use crate::features::{Extract, Fault, Staged};
+use crate::features::{Extract, Fault, Staged, Words};
 
 /// Settings of the LBP columns.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -43,12 +43,7 @@ impl Extract for LbpColumns {
         self.patterns().bins()
     }
 
-    fn extract(
-        &self,
-        device: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-    ) -> Result<Vec<Vec<f32>>> {
+    fn extract(&self, device: &Device, _: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
         Ok(rows(&device.lbp(&images(pages), self.patterns())?, root_frequencies))
     }
 }

@@ -40,9 +40,9 @@ pub use obif::Obif;
 pub use obif_columns::ObifColumns;
 pub use run_lengths::RunLengths;
 
-use super::{Extract, Fault, Staged};
+use super::{Extract, Fault, Staged, Words};
 use crate::Result;
-use crate::compute::{Device, Vocabulary};
+use crate::compute::Device;
 use crate::page::{Bitmap, Tones};
 
 /// A feature of the ink's outline. On a grey page, Otsu's threshold says what is ink.
@@ -71,7 +71,7 @@ impl<T: Trace> Extract for T {
         Staged { values: self.trace(&ink, page.width()), ..Staged::default() }
     }
 
-    fn extract(&self, _: &Device, _: &[Vocabulary], pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
+    fn extract(&self, _: &Device, _: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
         Ok(pages.iter().map(|page| page.values.clone()).collect())
     }
 }

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{frequencies, images, rows, within};
 use crate::Result;
+use crate::compute::Device;
 use crate::compute::obif::{Column, OBIF_LABELS, Scale};
-use crate::compute::{Device, Vocabulary};
-use crate::features::{Extract, Fault, Staged};
+use crate::features::{Extract, Fault, Staged, Words};
 
 /// Settings of the oBIF histogram.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -34,12 +34,7 @@ impl Extract for Obif {
         OBIF_LABELS
     }
 
-    fn extract(
-        &self,
-        device: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-    ) -> Result<Vec<Vec<f32>>> {
+    fn extract(&self, device: &Device, _: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
         // A scale paired with itself has its histogram on the diagonal.
         let column =
             Column { scales: [Scale { sigma: self.sigma, epsilon: self.epsilon }; 2], flat: true };

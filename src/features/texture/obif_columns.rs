@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{each_within, images, root_frequencies, within};
 use crate::Result;
+use crate::compute::Device;
 use crate::compute::obif::{Column, Scale};
-use crate::compute::{Device, Vocabulary};
-use crate::features::{Extract, Fault, Staged};
+use crate::features::{Extract, Fault, Staged, Words};
 
 /// Settings of the oBIF columns.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -44,12 +44,7 @@ impl Extract for ObifColumns {
         self.columns().iter().map(Column::bins).sum()
     }
 
-    fn extract(
-        &self,
-        device: &Device,
-        _: &[Vocabulary],
-        pages: &[&Staged],
-    ) -> Result<Vec<Vec<f32>>> {
+    fn extract(&self, device: &Device, _: &Words, pages: &[&Staged]) -> Result<Vec<Vec<f32>>> {
         let joined = |histograms: Vec<Vec<u64>>| {
             histograms.iter().flat_map(|counts| root_frequencies(counts)).collect()
         };

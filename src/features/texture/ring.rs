@@ -7,8 +7,8 @@ macro_rules! ring_feature {
 
         use super::{images, rows, scaled, within};
         use crate::compute::lbp::{Patterns, Ring};
-        use crate::compute::{Device, Vocabulary};
-        use crate::features::{Extract, Fault, Staged};
+        use crate::compute::Device;
+        use crate::features::{Extract, Fault, Staged, Words};
 
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -28,7 +28,7 @@ macro_rules! ring_feature {
             fn extract(
                 &self,
                 device: &Device,
-                _: &[Vocabulary],
+                _: &Words,
                 pages: &[&Staged],
             ) -> crate::Result<Vec<Vec<f32>>> {
                 let unit: fn(Ring) -> f64 = $unit;
