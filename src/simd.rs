@@ -1,5 +1,7 @@
 //! The vector idioms that codecs, pages, kernels and fitting share: loads, masks, rounding and transposing.
 
+use std::sync::LazyLock;
+
 use bytemuck::Pod;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u8x64};
@@ -11,6 +13,18 @@ pub const ROUNDER: f32 = (3 << 22) as f32;
 const TILE: usize = 16;
 /// Tiles go in squares of this side, whose rows stay in the cache until they are full.
 const SQUARE: usize = 64;
+
+/// The widest vector instructions that the processor has, or the narrower ones that `SCRIBAL_SIMD` names.
+pub fn level() -> Level {
+    static LEVEL: LazyLock<Level> =
+        LazyLock::new(|| match std::env::var("SCRIBAL_SIMD").as_deref() {
+            #[cfg(target_arch = "x86_64")]
+            Ok("avx2") => Level::new().as_avx2().map_or(Level::new(), Level::Avx2),
+            Ok("baseline") => Level::baseline(),
+            _ => Level::new(),
+        });
+    *LEVEL
+}
 
 /// The nearest integer to a value below 2^22 in size, in the low 22 bits. It vectorises, where a cast does not.
 #[inline(always)]
@@ -61,7 +75,7 @@ pub fn transposed<T: Pod>(matrix: ArrayView2<T>) -> Array2<T> {
     let Some(from) = matrix.as_slice().filter(|_| height.min(width) >= TILE) else {
         return matrix.t().as_standard_layout().into_owned();
     };
-    let to = dispatch!(Level::new(), simd => by_tiles(simd, bytemuck::cast_slice(from), width));
+    let to = dispatch!(level(), simd => by_tiles(simd, bytemuck::cast_slice(from), width));
     Array2::from_shape_vec((width, height), bytemuck::cast_vec(to)).expect("as many bytes")
 }
 

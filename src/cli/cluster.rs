@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::Result;
 use super::output::Labelled;
 use super::queries::{Asking, Subject};
-use super::text::short;
 use crate::matching::ENOUGH_PAGES;
 use crate::progress::Progress;
+use crate::text::short;
 
 const KEYS: &str = "path,page,region,cluster,writer";
 

@@ -11,11 +11,11 @@ use super::list::List;
 use super::options::Part;
 use super::output::Place;
 use super::queries::{Asking, Subject};
-use super::text::{rounded, short};
 use super::verdict::{Grounds, worded};
 use crate::gallery::{Comparison, Probe};
 use crate::input::Area;
 use crate::matching::Verdict;
+use crate::text::{rounded, short};
 
 const KEYS: &str = "a,a_page,a_region,b,b_page,b_region,score,similarity,same_hand,strength,reason";
 
@@ -108,7 +108,10 @@ fn print(pair: &Comparison, list: &mut List) -> Result<()> {
     };
     list.row(&line, || {
         let ([a, b], verdict) = (sources.map(short), worded(pair.verdict, "one hand", "two hands"));
-        let score = pair.score.map(|score| format!(", score {}", rounded(score)));
+        let score = pair
+            .score
+            .filter(|_| pair.verdict.is_err())
+            .map(|score| format!(", score {}", rounded(score)));
         format!("{a} and {b}: {verdict}{}", score.unwrap_or_default())
     })
 }

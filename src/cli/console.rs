@@ -9,9 +9,9 @@ use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use super::text::printable;
 use crate::compute::Device;
 use crate::progress::Progress;
+use crate::text::printable;
 use crate::{Error, Result};
 
 /// A stage shorter than this shows no bar.

@@ -10,7 +10,6 @@ use super::list::{Format, ReportOption};
 use super::options::Compute;
 use super::output::{OutputFile, Place};
 use super::session::Session;
-use super::text::cell;
 use super::{Done, Result};
 use crate::compute::distances::{Fusion, Metric};
 use crate::evaluate::{Options, Report, evaluate};
@@ -19,6 +18,7 @@ use crate::input::canonical;
 use crate::method::Method;
 use crate::page::degrade::Degradation;
 use crate::progress::Progress;
+use crate::text::cell;
 use crate::{Error, report};
 
 const KEYS: &str = "method,device,pages,top1,top2,top5,top10,hard2,hard3,hard4,map,seconds,blank";

@@ -12,9 +12,9 @@ use serde::Serialize;
 use super::console::say;
 use super::list::Columns;
 use super::output::{Labelled, OutputFile};
-use super::text::cell;
 use super::{Done, Result};
 use crate::gallery::{Gallery, Page};
+use crate::text::cell;
 use crate::{AtPath, matching};
 
 const KEYS: &str = "row,path,page,region,writer";

@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::Result;
 use super::list::{Joined, List};
 use super::queries::{Asked, Asking, Queries, Subject};
-use super::text::{rounded, short};
 use super::verdict::{Grounds, worded};
 use crate::gallery::Identification;
 use crate::matching::Candidate;
+use crate::text::{rounded, short};
 
 const KEYS: &str = "query,query_page,query_region,writer,strength,reason,rank,candidate,score";
 

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::options::{Folders, Part};
 use super::output::{Output, OutputFile, Place};
-use super::text::short;
 use super::{Done, Result};
 use crate::Error;
 use crate::input::{INSPECTION_MARK, Reader};
 use crate::method::{Method, inspect};
+use crate::text::short;
 
 /// What parts the pictures of a page's regions.
 const GAP: u32 = 16;

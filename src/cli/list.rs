@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::Result;
 use super::output::{Output, OutputFile};
-use super::text::{cell, printable};
 use crate::AtPath;
 use crate::method::Run;
 use crate::report::{self, Report};
+use crate::text::{cell, printable};
 
 /// How results are printed.
 #[derive(Args, Clone, Copy)]

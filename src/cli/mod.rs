@@ -29,7 +29,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::{Error, text};
+use crate::Error;
 
 /// Tells which scanned pages are by the same hand.
 #[derive(Parser)]

@@ -7,10 +7,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::text::printable;
 use super::{Result, Stop};
 use crate::gallery::Page;
 use crate::input::Source;
+use crate::text::printable;
 use crate::{AtPath, Error, files};
 
 /// Stdout, a line at a time. Nothing in a line can act on a terminal.

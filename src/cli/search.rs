@@ -10,9 +10,9 @@ use super::Result;
 use super::list::{Joined, List};
 use super::output::Labelled;
 use super::queries::{Asked, Asking, Queries, Subject};
-use super::text::{rounded, short};
 use crate::filter::Filter;
 use crate::gallery::{Answer, Match};
+use crate::text::{rounded, short};
 
 const KEYS: &str = "query,query_page,query_region,rank,path,page,region,score,writer";
 

@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::console::Console;
 use super::list::{Format, List};
 use super::output::Labelled;
-use super::text::short;
 use super::{Done, Result, Stop};
 use crate::Error;
 use crate::gallery::{self, Changes, Editor, Gallery, Page};
 use crate::progress::Progress;
+use crate::text::short;
 
 const COUNT_KEYS: &str = "indexed,blank,failed,retired,finished,method,model,shard";
 const PAGE_KEYS: &str = "path,page,region,status,cause,writer";

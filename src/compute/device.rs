@@ -78,7 +78,7 @@ impl Drop for Resident<'_> {
 
 impl Device {
     fn new(auto: bool) -> Self {
-        let cpu = Cpu { level: fearless_simd::Level::new(), timings: Arc::default() };
+        let cpu = Cpu { level: crate::simd::level(), timings: Arc::default() };
         Self { cpu, shared: Arc::new(Shared { auto, ..Shared::default() }), recovers: true }
     }
 

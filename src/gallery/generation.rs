@@ -59,7 +59,6 @@ impl Generation {
             }
         }
         // The catalogue comes last: a generation that has one is whole.
-
         let head = Head { model: model.map(Model::id), ..head };
         let catalogue = Catalogue::create(&path, &head)?;
         sync_folder(&path)?;

@@ -13,7 +13,6 @@ use super::record::record;
 use super::scan::{Layouts, Stamp};
 use super::schema::Head;
 use super::{Changes, Editor, Page, State};
-
 use crate::method::{FitError, Method, Model, Outcome, Run};
 use crate::{Error, Result};
 
@@ -228,7 +227,6 @@ impl Editor {
         let now = self.current.head();
         let head = Head {
             home: now.home.clone(),
-
             fit,
             shard: now.shard,
             unfinished: true,

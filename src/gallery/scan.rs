@@ -46,24 +46,11 @@ fn status_changed(_: &Metadata) -> i64 {
 pub(super) fn digest(path: &Path, stamp: Stamp) -> io::Result<u64> {
     let mut hash = Xxh3::new();
     let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    io::copy(&mut file, &mut Hashing(&mut hash))?;
+    io::copy(&mut file, &mut hash)?;
     if Stamp::of(path)? != stamp {
         return Err(io::Error::other("it is being written to"));
     }
     Ok(hash.digest())
-}
-
-struct Hashing<'a>(&'a mut Xxh3);
-
-impl io::Write for Hashing<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.update(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 /// Hashes layout files, once for a run of regions from the same one.

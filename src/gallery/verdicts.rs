@@ -21,7 +21,7 @@ pub struct Comparison<'a> {
     pub pages: [&'a Probe; 2],
     /// Their plain [similarity](matching::similarities), unless one has no writing.
     pub similarity: Option<f32>,
-    /// The same, but averaged with that of the gallery's pages that [back](Calibration::backed) them.
+    /// Their [strength](Calibration::compare) in this gallery; or their similarity, if it cannot be calibrated.
     pub score: Option<f32>,
     /// What that means in this gallery.
     pub verdict: Result<Verdict, Withheld>,
@@ -75,17 +75,18 @@ impl Gallery {
             }
             let a = Side::of(a, calibration)?;
             let plain = matching::similarities(model, run.device, &a.vectors, &b.vectors)?;
-            let judged = calibration.ok().map(|it| it.compare(&a.backed, &b.backed)).transpose()?;
+            let strengths =
+                calibration.ok().map(|it| it.compare(&a.backed, &b.backed)).transpose()?;
             for &(first, row, of_first) in &a.pages {
                 for &(second, column, of_second) in &b.pages {
                     let similarity = row.zip(column).map(|place| plain[place]);
-                    let judged =
-                        row.zip(column).zip(judged.as_ref()).map(|(place, all)| all[place]);
+                    let strength =
+                        row.zip(column).zip(strengths.as_ref()).map(|(place, all)| all[place]);
                     let verdict = of_first
                         .and(of_second)
                         .and(calibration)
-                        .and_then(|_| judged.ok_or(Withheld::NoWriting)?.1);
-                    let score = judged.map(|(score, _)| score).or(similarity);
+                        .and_then(|it| it.same_hand(strength.ok_or(Withheld::NoWriting)?));
+                    let score = strength.or(similarity);
                     then(Comparison { pages: [first, second], similarity, score, verdict })?;
                 }
             }

@@ -3,7 +3,7 @@
 //! A word's strokes vary most along the ways in which any hand's do, such as where on a curve the point fell. A sum of
 //! residuals is noisiest along just those axes, so shrinking them leaves more of what tells one hand from another.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, Array3, ArrayView2, Axis};
 use rayon::prelude::*;
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::algebra;
 use crate::Result;
 use crate::compute::Device;
+use crate::simd;
 
 /// An axis on which residuals scatter by `v` times the mean is multiplied by `(v + FLOOR)^-POWER`.
 const POWER: f32 = 0.6;
@@ -59,7 +60,7 @@ fn whitening(mut residuals: Array2<f32>) -> Result<Vec<i8>> {
 /// Each word's `sums` times its matrix. Both the sums and the result are (words, dimension).
 pub fn whitened(matrices: &Array3<i8>, sums: &[i32]) -> Vec<f32> {
     let values = matrices.as_slice().expect("standard layout");
-    dispatch!(Level::new(), simd => multiply(simd, values, sums, matrices.dim().2))
+    dispatch!(simd::level(), simd => multiply(simd, values, sums, matrices.dim().2))
 }
 
 #[simd]

@@ -1,12 +1,12 @@
 //! One bit a pixel, and the runs and edges that fall out of it 64 pixels at a time.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{dispatch, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::LANES;
-use crate::simd::load;
+use crate::simd::{self, load};
 
 /// Set pixels side by side: `start..end` of row `y`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Bitmap {
     /// Sets the pixels that are `level` or darker.
     pub fn at_most(image: &GrayImage, level: u8) -> Self {
         let mut bitmap = Self::clear_of(image);
-        dispatch!(Level::new(), simd => bitmap.set_dark(simd, image, level));
+        dispatch!(simd::level(), simd => bitmap.set_dark(simd, image, level));
         bitmap
     }
 
@@ -153,14 +153,14 @@ impl Bitmap {
     }
 
     fn count(&self) -> usize {
-        dispatch!(Level::new(), _ => self.words.iter().map(|word| word.count_ones() as usize).sum())
+        dispatch!(simd::level(), _ => self.words.iter().map(|word| word.count_ones() as usize).sum())
     }
 
     /// Calls `visit` with each row's number and the columns of its set pixels.
     fn for_each_row(&self, mut visit: impl FnMut(u32, &[u32])) {
-        let (level, mut columns) = (Level::new(), vec![0; self.stride * LANES]);
+        let mut columns = vec![0; self.stride * LANES];
         for (y, row) in (0..).zip(self.words.chunks_exact(self.stride)) {
-            let count = dispatch!(level, simd => list_columns(simd, row, &mut columns));
+            let count = dispatch!(simd::level(), simd => list_columns(simd, row, &mut columns));
             visit(y, &columns[..count]);
         }
     }

@@ -2,10 +2,11 @@
 
 use std::hint::select_unpredictable;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Bitmap, Run};
+use crate::simd;
 
 /// The size and shape of one 8-connected piece of ink.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -86,7 +87,7 @@ pub struct Components {
 impl Components {
     /// Joins the runs that touch at a side or a corner.
     pub fn of(ink: &Bitmap) -> Self {
-        dispatch!(Level::new(), simd => Self::joined(simd, ink))
+        dispatch!(simd::level(), simd => Self::joined(simd, ink))
     }
 
     /// Nearly every run touches one above it or none, and takes no branch to tell which.

@@ -1,7 +1,7 @@
 //! What a poor scan does to a page: Gaussian blur, and salt-and-pepper noise.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u16x32};
+use fearless_simd::{dispatch, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 use rand::{Rng, SeedableRng};
@@ -9,6 +9,7 @@ use rand_pcg::Pcg64Mcg;
 
 use super::LANES;
 use super::canvas::Canvas;
+use crate::simd;
 use crate::{Error, Result};
 
 /// The widest blur, in pixels. No writing survives it.
@@ -69,7 +70,7 @@ pub(crate) fn blurred(image: &GrayImage, sigma: f32) -> GrayImage {
     exact.extend((1..=(REACH * sigma).ceil() as usize).map(bell));
     let total = 2.0 * exact.iter().sum::<f32>();
     let weights: Vec<u16> = exact.iter().map(|it| (it / total * 65_536.0).round() as u16).collect();
-    dispatch!(Level::new(), simd => convolve(simd, image, &weights))
+    dispatch!(simd::level(), simd => convolve(simd, image, &weights))
 }
 
 /// Applies a symmetric filter along the rows and then down the columns. Its weights are in 65,536ths.

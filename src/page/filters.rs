@@ -3,13 +3,13 @@
 use std::iter::repeat_n;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64, u16x32};
+use fearless_simd::{dispatch, u8x64, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::canvas::Canvas;
 use super::{LANES, rows_mut};
-use crate::simd::load;
+use crate::simd::{self, load};
 
 /// Makes pixels of `level` or darker 0 and the rest 255.
 pub fn threshold(image: &GrayImage, level: u8) -> GrayImage {
@@ -36,7 +36,7 @@ impl Stretch {
 
     /// The stretched image.
     pub fn of(self, image: &GrayImage) -> GrayImage {
-        dispatch!(Level::new(), simd => self.whole(simd, image))
+        dispatch!(simd::level(), simd => self.whole(simd, image))
     }
 
     #[simd]
@@ -69,7 +69,7 @@ pub(super) fn inked<S: Simd>(depths: u8x64<S>, gains: u16x32<S>) -> u8x64<S> {
 
 /// The median of each 3 x 3 neighbourhood.
 pub fn median(image: &GrayImage) -> GrayImage {
-    dispatch!(Level::new(), simd => medians(simd, image))
+    dispatch!(simd::level(), simd => medians(simd, image))
 }
 
 #[simd]
@@ -129,7 +129,7 @@ fn square<const SIDE: usize, T: Copy + From<u8>>(
     }
     let mut down = vec![T::from(0); stride * height + SIDE];
     let mut result = vec![0; stride * height];
-    dispatch!(Level::new(), simd => {
+    dispatch!(simd::level(), simd => {
         fold::<_, SIDE, u8, T, T>(simd, &padded, stride, &combine, |value| value, &mut down);
         fold::<_, SIDE, T, T, u8>(simd, &down, 1, &combine, &finish, &mut result);
     });

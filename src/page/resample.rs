@@ -10,7 +10,7 @@ use image::GrayImage;
 
 use super::LANES;
 use super::canvas::Canvas;
-use crate::simd::rounded_bits;
+use crate::simd::{self, rounded_bits};
 
 /// The sources of a vector of results must fit one vector of bytes, so a side shrinks by no more than this.
 pub const MOST_SHRINKING: u32 = 2;
@@ -19,7 +19,7 @@ const ONE: i16 = 1 << WEIGHT_BITS;
 
 /// The image at another size. Edges are replicated.
 pub fn resampled(image: &GrayImage, size: [u32; 2]) -> GrayImage {
-    resampled_with(Level::new(), image, size)
+    resampled_with(simd::level(), image, size)
 }
 
 fn resampled_with(level: Level, image: &GrayImage, [width, height]: [u32; 2]) -> GrayImage {

@@ -1,13 +1,13 @@
 //! Changing a page's size and angle.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u16x32};
+use fearless_simd::{dispatch, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::resample::{MOST_SHRINKING, resampled};
 use super::{LANES, rows_mut};
-use crate::simd::load;
+use crate::simd::{self, load};
 
 /// The image at `scale` times its size, and at least one pixel each way.
 pub fn scaled(image: &GrayImage, scale: f32) -> GrayImage {
@@ -52,7 +52,7 @@ pub fn turned(image: &GrayImage, degrees: f32) -> GrayImage {
 
 /// The mean of each block of `SIDE` x `SIDE` pixels. The last row and column fill up the blocks at the edge.
 pub(super) fn reduced<const SIDE: usize>(image: &GrayImage) -> GrayImage {
-    dispatch!(Level::new(), simd => block_means::<_, SIDE>(simd, image))
+    dispatch!(simd::level(), simd => block_means::<_, SIDE>(simd, image))
 }
 
 #[simd]

@@ -1,13 +1,13 @@
 //! A scan and the ground that its writing stands on: which way round it is, and how bright from place to place.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64, u16x32};
+use fearless_simd::{dispatch, u8x64, u16x32};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::canvas::Canvas;
 use super::{LANES, MOST_PIXELS, Tones, filters, resize, rows, specks};
-use crate::simd::load;
+use crate::simd::{self, load};
 
 /// The side of the blocks in which paper is measured.
 const BLOCK: usize = 4;
@@ -78,7 +78,7 @@ impl Scan {
         }
         let around = filters::mean::<SQUARE>(&self.coarse);
         let [squares, cubes] =
-            dispatch!(Level::new(), simd => moments(simd, &self.coarse, &around));
+            dispatch!(simd::level(), simd => moments(simd, &self.coarse, &around));
         cubes > NEGATIVE_SKEW * squares.powf(1.5)
     }
 
@@ -86,7 +86,7 @@ impl Scan {
     pub fn flat(&self) -> GrayImage {
         let paper = filters::mean::<5>(&filters::close::<SQUARE>(&self.coarse));
         let darkest = DARKEST_PAPER * f32::from(self.tones.quantile(0.75));
-        dispatch!(Level::new(), simd => divide(simd, &self.grey, &paper, darkest))
+        dispatch!(simd::level(), simd => divide(simd, &self.grey, &paper, darkest))
     }
 }
 

@@ -1,12 +1,12 @@
 //! Salt-and-pepper noise, which must go before any threshold is chosen.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{dispatch, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::{LANES, filters};
-use crate::simd::load;
+use crate::simd::{self, load};
 
 /// A page with a larger share of lone pixels than this is filtered.
 const TOLERATED: f64 = 0.002;
@@ -17,7 +17,7 @@ const STANDS_OUT: u8 = 64;
 
 /// The page without its specks, or `None` if it has too few to be worth the detail that filtering costs.
 pub(super) fn removed(grey: &GrayImage) -> Option<GrayImage> {
-    let share = dispatch!(Level::new(), simd => lone_share(simd, grey));
+    let share = dispatch!(simd::level(), simd => lone_share(simd, grey));
     let once = (share > TOLERATED).then(|| filters::median(grey))?;
     Some(if share > HEAVY { filters::median(&once) } else { once })
 }

@@ -1,11 +1,12 @@
 //! A page's histogram, and the thresholds read from it.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{dispatch, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::{LANES, rows};
+use crate::simd;
 
 /// How many pixels have each grey level.
 #[derive(Debug, Clone)]
@@ -14,7 +15,7 @@ pub struct Tones([u64; 256]);
 impl Tones {
     /// Counts every `step`-th row.
     pub fn of(image: &GrayImage, step: usize) -> Self {
-        dispatch!(Level::new(), simd => Self::count(simd, image, step))
+        dispatch!(simd::level(), simd => Self::count(simd, image, step))
     }
 
     #[simd]

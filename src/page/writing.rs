@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, mask8x64, u8x64};
+use fearless_simd::{dispatch, mask8x64, u8x64};
 use fearless_simd_macros::simd;
 use image::GrayImage;
 
@@ -14,7 +14,7 @@ use super::canvas::Canvas;
 use super::filters::Stretch;
 use super::ink::Ink;
 use super::{Bitmap, LANES, MOST_PIXELS, Run, resize};
-use crate::simd::load;
+use crate::simd::{self, load};
 
 /// The size that writing is brought to, in pixels: strokes about 5 wide and 17 apart.
 const SIZE: f32 = 9.0;
@@ -77,7 +77,7 @@ impl<'a> Writing<'a> {
 
     /// The strokes on white, cropped and rescaled, with the middle grey at their edges.
     pub fn cleaned(&self) -> GrayImage {
-        resize::scaled(&dispatch!(Level::new(), simd => self.lifted(simd)), self.scale)
+        resize::scaled(&dispatch!(simd::level(), simd => self.lifted(simd)), self.scale)
     }
 
     #[simd]

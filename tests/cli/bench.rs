@@ -1,6 +1,6 @@
 //! `bench`, `check` and `devices`.
 
-use crate::support::{Lab, has_llvmpipe};
+use crate::support::{Lab, Ran, has_llvmpipe};
 
 #[test]
 fn bench_gives_a_rate_for_each_job_that_is_named() {
@@ -52,8 +52,26 @@ fn a_device_that_is_not_there_is_an_error_and_auto_takes_the_cpu() {
         for name in ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"] {
             command.env_remove(name);
         }
-        crate::support::Ran::from(command.env("SLURM_JOB_ID", "1").output().unwrap())
+        Ran::from(command.env("SLURM_JOB_ID", "1").output().unwrap())
     };
     without_a_card("check --device gpu").exits(1).says("GPU");
     without_a_card("bench dots --size small --milliseconds 0").exits(0).says("device: cpu");
+}
+
+#[test]
+fn narrower_vector_instructions_prepare_a_page_alike() {
+    let lab = Lab::new();
+    lab.page("page.png", 1, 1);
+    for method in ["vlad", "bdct", "clbp"] {
+        let seen = ["", "avx2", "baseline"].map(|instructions| {
+            let mut command =
+                lab.command(&format!("inspect page.png --out seen.png --method {method}"));
+            assert!(command.env("SCRIBAL_SIMD", instructions).output().unwrap().status.success());
+            lab.read("seen.png")
+        });
+        assert!(seen[0] == seen[1] && seen[0] == seen[2], "{method}");
+    }
+    let mut bench = lab.command("bench dots --size small --milliseconds 0 --device cpu --json");
+    let line = Ran::from(bench.env("SCRIBAL_SIMD", "baseline").output().unwrap()).line();
+    assert!(!line["instructions"].as_str().unwrap().contains("AVX"), "{line}");
 }

@@ -111,16 +111,14 @@ def compare() -> None:
             same = [p for p in pairs if writer_of[p["a"]] == writer_of[p["b"]]]
             different = [p for p in pairs if writer_of[p["a"]] != writer_of[p["b"]]]
             rates = {
-                key: equal_error_rate(
-                    *([p[key] for p in kind if p[key] is not None] for kind in (same, different))
-                )
-                for key in ("score", "strength")
+                key: equal_error_rate(*([p[key] for p in kind] for kind in (same, different)))
+                for key in ("score", "similarity")
             }
             misses = 100 * sum(p["same_hand"] is not True for p in same) / len(same)
             alarms = 100 * sum(p["same_hand"] is True for p in different) / len(different)
             report(
                 f"compare {name}, {place} the gallery: equal error rate {rates['score']:.2f}% by score, "
-                f"{rates['strength']:.2f}% by strength; one hand missed {misses:.1f}%, two called one {alarms:.1f}%",
+                f"{rates['similarity']:.2f}% by similarity; one hand missed {misses:.1f}%, two called one {alarms:.1f}%",
                 rates["score"] <= 2,
             )
 

@@ -3,7 +3,7 @@
 //!
 //! The histogram is the whole symmetric matrix with an empty diagonal, as the thesis counts its values, divided by its sum.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,7 @@ use super::fragments::{Starts, direction_count, for_each_stretch};
 use super::{Trace, frequencies, within};
 use crate::features::Fault;
 use crate::page::Bitmap;
+use crate::simd;
 
 /// Settings of the edge-hinge.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ impl Trace for EdgeHinge {
     fn trace(&self, ink: &Bitmap, width: u32) -> Vec<f32> {
         let side = direction_count(self.fragment);
         let mut lower = vec![0; side * side];
-        dispatch!(Level::new(), simd => self::count(simd, ink, width, self.fragment, &mut lower));
+        dispatch!(simd::level(), simd => self::count(simd, ink, width, self.fragment, &mut lower));
         let mirrored = |index: usize| lower[index] + lower[index % side * side + index / side];
         frequencies(&(0..side * side).map(mirrored).collect::<Vec<_>>())
     }

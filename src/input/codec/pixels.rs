@@ -1,7 +1,8 @@
 //! Rows of stored pixels to grey: the one place that weighs colours.
 
+use crate::simd;
 use anyhow::{Context, Result};
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 use image::GrayImage;
 
 /// What a pixel's leading samples mean.
@@ -133,7 +134,7 @@ impl PixelFormat {
     pub fn unpack(&self, row: &[u8], bytes: &mut [u8]) {
         match self.bits {
             8 => bytes.copy_from_slice(&row[..bytes.len()]),
-            16 => dispatch!(Level::new(), _ => {
+            16 => dispatch!(simd::level(), _ => {
                 let swap = if self.little_endian { 0 } else { 8 };
                 for (byte, &pair) in bytes.iter_mut().zip(row.as_chunks().0) {
                     let sample = u16::from_le_bytes(pair).rotate_left(swap);
@@ -220,7 +221,7 @@ impl<'a> Converter<'a> {
 /// Applies `grey_of` to pixels of `N` bytes, in a loop that is vectorised for this processor.
 #[inline]
 fn each<const N: usize>(bytes: &[u8], greys: &mut [u8], grey_of: impl Fn([u8; N]) -> u8) {
-    dispatch!(Level::new(), _ => {
+    dispatch!(simd::level(), _ => {
         for (grey, &pixel) in greys.iter_mut().zip(bytes.as_chunks().0) {
             *grey = grey_of(pixel);
         }

@@ -3,6 +3,8 @@
 //! A few cursive hands among book hands all score far above the baseline with each other, as one hand's pages do. But in
 //! a family each page has a far nearer neighbour than the rest, and only such near links may then join pages.
 
+use ndarray::Array2;
+
 use super::Pages;
 use super::linkage::Link;
 use crate::Result;
@@ -34,14 +36,36 @@ pub fn floors(
     }
     let mut floors = vec![0.0; pages.rows.len()];
     for group in groups.iter().filter(|group| group.len() >= LEAST_PAGES) {
-        let mut bests: Vec<f32> = group.iter().map(|&page| best[page]).collect();
-        let usual = *bests.select_nth_unstable_by(group.len() / 2, f32::total_cmp).1;
         let sample = &group[..group.len().min(SAMPLED)];
-        let strengths = pages.strengths(cpu, sample, sample)?;
-        let pairs = sample.len() * (sample.len() - 1);
-        if (strengths.sum() - strengths.diag().sum()) / (pairs as f32) < FAMILY * usual {
-            group.iter().for_each(|&page| floors[page] = HAND * usual);
-        }
+        let bests = group.iter().map(|&page| best[page]).collect();
+        let floor = floor(bests, &pages.strengths(cpu, sample, sample)?);
+        group.iter().for_each(|&page| floors[page] = floor);
     }
     Ok(floors)
+}
+
+/// The floor of a group, given each page's best link and the strengths among some of its pages.
+fn floor(mut bests: Vec<f32>, strengths: &Array2<f32>) -> f32 {
+    let middle = bests.len() / 2;
+    let usual = *bests.select_nth_unstable_by(middle, f32::total_cmp).1;
+    let mean =
+        (strengths.sum() - strengths.diag().sum()) / (strengths.len() - strengths.nrows()) as f32;
+    if mean < FAMILY * usual { HAND * usual } else { 0.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Eight pages in pairs, with a strength of 12 within a pair.
+    fn floor_of_pairs(between: f32) -> f32 {
+        let strength = |(i, j): (usize, usize)| if i / 2 == j / 2 { 12.0 } else { between };
+        floor(vec![12.0; 8], &Array2::from_shape_fn((8, 8), strength))
+    }
+
+    #[test]
+    fn a_family_is_parted_between_its_hands_and_one_hand_is_left_whole() {
+        assert!((5.1..12.0).contains(&floor_of_pairs(5.0)));
+        assert_eq!(floor_of_pairs(9.0), 0.0);
+    }
 }

@@ -19,8 +19,8 @@ pub struct Threshold {
 
 impl Threshold {
     /// What any two groups need, and what is added for a single pair, whose strength has not been averaged.
-    const GROUPS: f32 = 3.4;
-    const PAIR: f32 = 1.2;
+    const GROUPS: f32 = 3.9;
+    const PAIR: f32 = 0.7;
     /// The gallery for which those hold.
     const PAGES: f32 = 300.0;
 
@@ -202,8 +202,8 @@ mod tests {
 
     #[test]
     fn a_strength_too_weak_for_one_pair_is_enough_as_a_mean_of_four() {
-        assert_eq!(grouped(2, &[(0, 1, 4.0)]), [[0], [1]]);
-        let across = [(0, 2, 4.0), (0, 3, 4.0), (1, 2, 4.0), (1, 3, 4.0)];
+        assert_eq!(grouped(2, &[(0, 1, 4.2)]), [[0], [1]]);
+        let across = [(0, 2, 4.2), (0, 3, 4.2), (1, 2, 4.2), (1, 3, 4.2)];
         assert_eq!(
             grouped(4, &[&across[..], &[(0, 1, 9.0), (2, 3, 9.0)]].concat()),
             [[0, 1, 2, 3]]
