@@ -193,9 +193,11 @@ impl Device {
             self.look_for_gpu();
         }
         while let Some(gpu) = self.gpu().filter(|_| !self.shared.auto || gain >= 0.0) {
-            let name = &gpu.info.name;
+            let (name, budget) = (&gpu.info.name, gpu.budget());
             match gpu.attempt(&on_gpu) {
                 Ok(result) => return Ok(result),
+                // Another thread ran out of memory meanwhile, and has made room.
+                Err(_) if gpu.budget() < budget => {}
                 Err(Fault::OutOfMemory) if gpu.shrink() => self.note(format!(
                     "{name} ran out of memory; going on in batches of {} MiB",
                     gpu.budget() >> 20

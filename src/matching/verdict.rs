@@ -14,7 +14,7 @@ use crate::method::{Layout, Model};
 use crate::page::Page;
 
 /// The lead over the next writers from which the first is named.
-const KNOWN_WRITER: f32 = 2.7;
+const KNOWN_WRITER: f32 = 3.1;
 /// The writers that the first is set against.
 pub const RIVALS: usize = 3;
 /// Whitening evens out the pages that it was fitted on, so an outsider's scores spread wider than a baseline among those

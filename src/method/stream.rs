@@ -17,6 +17,10 @@ use crate::{Error, Result};
 const MOST_PAGES_A_THREAD: usize = 32;
 /// A batch keeps every thread busy for some pages, even on a device that would take them one by one.
 const LEAST_BYTES_A_THREAD: usize = 16 << 20;
+/// Laying a page out for a card takes a fifth as long as decoding and preparing it, so one thread in four does that, each for a
+/// share of the batch. More shares would only crowd the card's memory.
+const THREADS_A_SHARE: usize = 4;
+const MOST_SHARES: usize = 6;
 
 /// A page that waits for the device, once for each channel.
 pub(super) struct Waiting {
@@ -38,6 +42,20 @@ pub(super) struct Batch {
     pub settled: Vec<(usize, Outcome)>,
 }
 
+impl Batch {
+    /// Its pages in about `count` batches, in order.
+    fn shares(mut self, count: usize) -> Vec<Self> {
+        let pages = self.waiting.len().div_ceil(count);
+        let mut shares = Vec::new();
+        while self.waiting.len() > pages {
+            shares
+                .push(Self { waiting: self.waiting.drain(..pages).collect(), settled: Vec::new() });
+        }
+        shares.push(self);
+        shares
+    }
+}
+
 /// Reads pages for one method.
 pub(super) struct Stream<'a> {
     pub method: &'a Method,
@@ -53,12 +71,15 @@ impl Stream<'_> {
         work: impl Fn(Batch) -> Result<T> + Sync,
         mut finish: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
+        let shares = rayon::current_num_threads().div_ceil(THREADS_A_SHARE).min(MOST_SHARES);
+        let work =
+            |batch: Batch| batch.shares(shares).into_par_iter().map(&work).collect::<Vec<_>>();
         let mut in_hand = self.next_batch(&mut indices);
         while let Some(batch) = in_hand {
             let done;
             (done, in_hand) = rayon::join(|| work(batch), || self.next_batch(&mut indices));
             self.run.device.take_notes().iter().for_each(|note| self.run.progress.note(note));
-            finish(done?)?;
+            done.into_iter().try_for_each(|share| finish(share?))?;
         }
         if indices.is_empty() { Ok(()) } else { Err(Error::Interrupted) }
     }

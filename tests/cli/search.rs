@@ -51,6 +51,23 @@ fn a_gallery_from_one_device_is_searched_on_another() {
 }
 
 #[test]
+fn threads_that_share_a_device_store_what_one_thread_does() {
+    let lab = Lab::new();
+    lab.pages("scans", 1..=2, 1..=3);
+    lab.ok("fit model scans");
+    for device in ["cpu"].into_iter().chain(has_llvmpipe().then_some("llvmpipe")) {
+        let [one, many] = [1, 12].map(|threads| {
+            let gallery = format!("{device}-{threads}");
+            lab.ok(&format!(
+                "index {gallery} scans --model model --device {device} --threads {threads}"
+            ));
+            lab.read(&format!("{gallery}/generation-1/vectors.bin"))
+        });
+        assert!(one == many, "{device}");
+    }
+}
+
+#[test]
 fn a_plain_folder_ranks_as_its_gallery_and_leaves_nothing_behind() {
     let lab = Lab::with_gallery();
     let entries = || std::fs::read_dir(lab.path("")).unwrap().count();

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use naga::back::pipeline_constants::process_overrides;
 use naga::back::spv;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -73,6 +74,7 @@ fn every_shader_is_valid_and_fits_its_workgroup_memory() {
 #[test]
 fn products_use_the_packed_dot_instruction_where_a_card_has_it() {
     let (module, info) = parse(shader::shader!("dots").source, Product::Packed);
+    let (module, info) = process_overrides(&module, &info, None, &Default::default()).unwrap();
     let words = spv::write_vec(&module, &info, &spv::Options::default(), None).unwrap();
     // The first word of an `OpSDot` on packed operands: its length and its opcode.
     assert!(words.contains(&(6 << 16 | 4450)));
