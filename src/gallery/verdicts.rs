@@ -136,8 +136,14 @@ impl Gallery {
                 }
             }
             let similarities: Vec<f32> = candidates.iter().map(|(_, page)| page.score).collect();
+            let first = candidates.first().map_or(&[][..], |(it, _)| &rows_by[it.writer.as_str()]);
+            let known = first.iter().filter(|&&row| Some(row) != query.own_row).count();
             let verdict = enough.and(calibration).and_then(|calibration| {
-                Ok(calibration.same_writer(standing.ok_or(Withheld::NoWriting)?, &similarities))
+                Ok(calibration.same_writer(
+                    standing.ok_or(Withheld::NoWriting)?,
+                    &similarities,
+                    known,
+                ))
             });
             candidates.truncate(top);
             Ok(Identification { query, candidates, verdict })

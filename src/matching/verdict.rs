@@ -13,13 +13,15 @@ use crate::compute::Device;
 use crate::method::{Layout, Model};
 use crate::page::Page;
 
-/// The lead over the next writers from which the first is named.
-const KNOWN_WRITER: f32 = 3.1;
+/// The lead over the next writers from which the first is named: if one page of theirs is known, and if several are, each of
+/// which gives a stranger another chance.
+const KNOWN_BY_ONE: f32 = 2.7;
+const KNOWN_BY_SEVERAL: f32 = 3.1;
 /// The writers that the first is set against.
 pub const RIVALS: usize = 3;
 /// Whitening evens out the pages that it was fitted on, so an outsider's scores spread wider than a baseline among those
 /// shows: by this much over the root of their number.
-const OUTSIDER: f32 = 3.5;
+const OUTSIDER: f32 = 4.5;
 /// The least length of strokes that is given a verdict, in stroke widths: about twenty letters.
 const LEAST_WRITING: f32 = 300.0;
 /// A writer's pages that are scored at a time.
@@ -121,15 +123,17 @@ impl Calibration<'_> {
         Ok(self.baselines(&vectors_of(pages))?.into_iter().zip(pages).map(standing).collect())
     }
 
-    /// Whether a page is by the first of some writers, given its similarity to the [`nearest`] page of each.
+    /// Whether a page is by the first of some writers, given its similarity to the [`nearest`] page of each, and how
+    /// many pages of the first one's are `known`.
     ///
     /// A stranger resembles several writers about equally, so the strength is the first one's lead over the next
     /// [`RIVALS`]. That needs no allowance for the number enrolled, or for a script that many of them share.
-    pub fn same_writer(&self, page: Standing, similarities: &[f32]) -> Verdict {
+    pub fn same_writer(&self, page: Standing, similarities: &[f32], known: usize) -> Verdict {
         let Baseline { middle, spread } = page.baseline;
         let score = |rank: usize| similarities.get(rank).map_or(middle, |&it| self.evened(it));
         let rivals = (1..=RIVALS).map(score).sum::<f32>() / RIVALS as f32;
-        Verdict { strength: (score(0) - rivals) / spread, threshold: KNOWN_WRITER }
+        let threshold = if known > 1 { KNOWN_BY_SEVERAL } else { KNOWN_BY_ONE };
+        Verdict { strength: (score(0) - rivals) / spread, threshold }
     }
 }
 
