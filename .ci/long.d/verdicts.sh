@@ -1,7 +1,7 @@
 #!/bin/bash
 # The error rates of verdicts and of `cluster`, their targets, and `cluster` at scale. Names select some of the checks:
 #
-#     .ci/long.d/verdicts.sh [identify] [compare] [small] [cluster] [report] [scale]
+#     .ci/long.d/verdicts.sh [identify] [rare_script] [compare] [small] [cluster] [report] [scale]
 #
 # All but `scale` need the real pages that SCRIBAL_DATA names. Needs Python with NumPy, and 4 GB free in TMPDIR.
 set -euo pipefail

@@ -71,7 +71,12 @@ impl fmt::Display for Machine {
         if self.software_adapter {
             write!(f, "\n- This adapter is software: its rates say nothing of a GPU")?;
         }
-        writeln!(f, "\n- CPU: {}, {}, {} threads", self.cpu, self.instructions, self.threads)?;
+        let plural = if self.threads == 1 { "" } else { "s" };
+        writeln!(
+            f,
+            "\n- CPU: {}, {}, {} thread{plural}",
+            self.cpu, self.instructions, self.threads
+        )?;
         let Peaks { multiply_adds, bytes } = self.peaks;
         write!(
             f,

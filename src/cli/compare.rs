@@ -17,7 +17,8 @@ use crate::input::Area;
 use crate::matching::Verdict;
 use crate::text::{rounded, short};
 
-const KEYS: &str = "a,a_page,a_region,b,b_page,b_region,score,similarity,same_hand,strength,reason";
+const KEYS: &str =
+    "a,a_page,a_region,b,b_page,b_region,score,similarity,same_hand,strength,threshold,reason";
 
 /// Say whether two pages are by one hand
 ///

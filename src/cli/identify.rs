@@ -14,7 +14,8 @@ use crate::gallery::Identification;
 use crate::matching::Candidate;
 use crate::text::{rounded, short};
 
-const KEYS: &str = "query,query_page,query_region,writer,strength,reason,rank,candidate,score";
+const KEYS: &str =
+    "query,query_page,query_region,writer,strength,threshold,reason,rank,candidate,score";
 
 /// Name the writer of each query among those that the gallery's labels name, or none of them
 ///

@@ -92,7 +92,7 @@ pub struct Fault {
 pub struct Words {
     /// One for each of its [descriptors](Extract::descriptors).
     pub vocabularies: Vec<Vocabulary>,
-    /// For each of those, if it sums residuals, their [whitening](crate::learn::residuals).
+    /// For each of those, if it [whitens its words](Extract::whitens_words), their [whitening](crate::learn::residuals).
     pub whitenings: Vec<Array3<i8>>,
 }
 
@@ -140,6 +140,11 @@ pub trait Extract: Sync {
     /// The descriptor of each vocabulary that it learns.
     fn descriptors(&self) -> Vec<Descriptor> {
         Vec::new()
+    }
+
+    /// Whether it learns a whitening with each vocabulary.
+    fn whitens_words(&self) -> bool {
+        false
     }
 
     /// Learns its words from a sample of pages.

@@ -106,6 +106,10 @@ impl Extract for Vlad {
         self.blocks.iter().map(|block| Descriptor::Gradient { block: block.get() as u32 }).collect()
     }
 
+    fn whitens_words(&self) -> bool {
+        true
+    }
+
     fn learn(&self, device: &Device, pages: &[&Staged], rng: &mut Pcg64) -> Result<Words> {
         let pieces: Vec<View> =
             pages.par_iter().map(|page| self.view(Arc::new(piece(page)))).collect();

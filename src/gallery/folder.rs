@@ -24,8 +24,13 @@ pub(super) struct Folder {
 
 /// The sole right to change a gallery. The system takes it back however the process ends.
 #[derive(Debug)]
-pub(super) struct Lock {
-    _file: File,
+pub(super) struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A backup may take the lock next, and has no name to write.
+        let _ = self.0.set_len(0);
+    }
 }
 
 impl Folder {
@@ -138,7 +143,7 @@ impl Folder {
         }
         // The name is a courtesy, and a full disk is no reason to go without the lock.
         let _ = file.set_len(0).and_then(|()| file.write_all(this_process().as_bytes()));
-        Ok(Lock { _file: file })
+        Ok(Lock(file))
     }
 
     /// Undoes [`Folder::create`] for a gallery that never came to hold anything.

@@ -178,7 +178,12 @@ impl Inputs {
                 .note(&Error::file(folder, "holds no scans any more; is it mounted?").to_string());
             changes.failed += 1;
         }
-        let remedy = if prune { "`scribal remove`" } else { "--prune or `scribal remove`" };
+        let remedy = match prune {
+            true => {
+                "their folder has no scans, so check that it is mounted; if it is, `scribal remove`"
+            }
+            false => "--prune or `scribal remove`",
+        };
         progress.note(&format!(
             "pages kept though their scans are gone: {}, the first being {}; {remedy} takes them out",
             kept.len(),

@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use super::{Gallery, Match, Page, Probe};
 use crate::input::{Reader, Source};
-use crate::matching::{self, Backed, Calibration, Candidate, Query, RIVALS, Verdict, Withheld};
+use crate::matching::{
+    self, Backed, Calibration, Candidate, Evidence, Query, RIVALS, Verdict, Withheld,
+};
 use crate::method::Run;
 use crate::{Error, Result};
 
@@ -121,34 +123,36 @@ impl Gallery {
         let calibration = calibration.as_ref().map_err(|why| *why);
         let standings = calibration.ok().map(|it| it.standings(&asked)).transpose()?;
         let mut standings = standings.into_iter().flatten();
-        let enough = enough_writing(&probes)?;
+        let lengths = writing_lengths(&probes)?;
 
-        let identify = |(query, enough): (Probe, Result<(), Withheld>)| {
+        let identify = |(query, writing): (Probe, Result<f32, Withheld>)| {
             let standing = query.as_query().and_then(|_| standings.next());
-            let mut candidates = Vec::new();
+            let (mut candidates, mut nearest) = (Vec::new(), Vec::new());
             if let Some(asked) = query.as_query() {
                 for candidate in ranked.next().unwrap_or_default() {
                     let rows = &rows_by[candidate.writer.as_str()];
                     if let Some(hit) = matching::nearest(model, records, &asked, rows)? {
+                        nearest.push(hit);
                         let page = self.page(hit.row)?;
                         candidates.push((candidate, Match { page, score: hit.score }));
                     }
                 }
             }
-            let similarities: Vec<f32> = candidates.iter().map(|(_, page)| page.score).collect();
-            let first = candidates.first().map_or(&[][..], |(it, _)| &rows_by[it.writer.as_str()]);
-            let known = first.iter().filter(|&&row| Some(row) != query.own_row).count();
-            let verdict = enough.and(calibration).and_then(|calibration| {
-                Ok(calibration.same_writer(
-                    standing.ok_or(Withheld::NoWriting)?,
-                    &similarities,
-                    known,
-                ))
-            });
+            let mut known = candidates
+                .first()
+                .map_or(Vec::new(), |(it, _)| rows_by[it.writer.as_str()].clone());
+            known.retain(|&row| Some(row) != query.own_row);
+            let verdict = match (writing, calibration, standing.ok_or(Withheld::NoWriting)) {
+                (Ok(writing), Ok(calibration), Ok(standing)) => calibration.same_writer(
+                    standing,
+                    Evidence { nearest: &nearest, known: &known, writing },
+                )?,
+                (Err(why), ..) | (_, Err(why), _) | (.., Err(why)) => Err(why),
+            };
             candidates.truncate(top);
             Ok(Identification { query, candidates, verdict })
         };
-        probes.into_iter().zip(enough).map(identify).collect()
+        probes.into_iter().zip(lengths).map(identify).collect()
     }
 
     /// Groups the indexed pages into hands. Labels play no part.
@@ -185,8 +189,8 @@ impl Gallery {
 
 /// The pages on one side of a comparison.
 struct Side<'a, 'c> {
-    /// Each page, its place in the other lists if it has a record, and whether it has writing enough.
-    pages: Vec<(&'a Probe, Option<usize>, Result<(), Withheld>)>,
+    /// Each page, its place in the other lists if it has a record, and its length of writing.
+    pages: Vec<(&'a Probe, Option<usize>, Result<f32, Withheld>)>,
     vectors: Vec<&'c [u8]>,
     /// Empty without a calibration.
     backed: Vec<Backed<'c>>,
@@ -200,21 +204,19 @@ impl<'a: 'c, 'c> Side<'a, 'c> {
             (probe, probe.as_query().and_then(|_| places.next()), enough)
         };
         Ok(Self {
-            pages: probes.iter().zip(enough_writing(probes)?).map(page).collect(),
+            pages: probes.iter().zip(writing_lengths(probes)?).map(page).collect(),
             vectors: asked.iter().map(|query| &query.record.vector[..]).collect(),
             backed: calibration.map_or(Ok(Vec::new()), |it| it.backed(&asked))?,
         })
     }
 }
 
-/// Whether each page has writing enough for a verdict. A record does not say, so the scans are read.
-fn enough_writing(probes: &[Probe]) -> Result<Vec<Result<(), Withheld>>> {
+/// The length of writing on each page, if it is enough for a verdict. A record does not say, so the scans are read.
+fn writing_lengths(probes: &[Probe]) -> Result<Vec<Result<f32, Withheld>>> {
     let reader = Reader::default();
-    let enough = |probe: &Probe| match probe.as_query() {
+    let length = |probe: &Probe| match probe.as_query() {
         None => Ok(Err(Withheld::NoWriting)),
-        Some(_) => reader.with_page(&probe.source, |grey| {
-            matching::has_enough_writing(grey).then_some(()).ok_or(Withheld::LittleWriting)
-        }),
+        Some(_) => reader.with_page(&probe.source, matching::writing_length),
     };
-    probes.par_iter().map(enough).collect()
+    probes.par_iter().map(length).collect()
 }

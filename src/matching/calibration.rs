@@ -21,6 +21,8 @@ pub const LEAST_PAGES: usize = 20;
 const LEAST_HANDS: usize = 3;
 /// In a gallery of fewer, a page's own hand raises its baseline, so a low strength is no proof of two hands.
 pub const ENOUGH_PAGES: usize = 80;
+/// A higher cosine is that of two scans of one page, which says nothing about a hand.
+pub(super) const SAME_PAGE: f32 = 0.8;
 const COHORT: usize = 512;
 /// The cohort is picked from this many pages, of which a labelled writer gives at most a tenth, or a handful.
 const CONSIDERED: usize = 4 * COHORT;

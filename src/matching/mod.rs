@@ -22,4 +22,4 @@ pub use records::{InMemory, Records};
 pub use search::{Hit, Query, search};
 pub use similarity::similarities;
 pub use values::values;
-pub use verdict::{RIVALS, Standing, Verdict, Withheld, has_enough_writing, nearest};
+pub use verdict::{Evidence, RIVALS, Standing, Verdict, Withheld, nearest, writing_length};

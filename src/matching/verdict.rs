@@ -4,14 +4,14 @@ use std::fmt;
 
 use image::GrayImage;
 
-use super::calibration::{Baseline, Calibration, ENOUGH_PAGES, LEAST_PAGES};
+use super::calibration::{Baseline, Calibration, ENOUGH_PAGES, LEAST_PAGES, SAME_PAGE};
 use super::records::vectors;
 use super::search::vectors_of;
 use super::{Hit, Query, Records, similarities};
 use crate::Result;
 use crate::compute::Device;
 use crate::method::{Layout, Model};
-use crate::page::Page;
+use crate::page::{Page, spread};
 
 /// The lead over the next writers from which the first is named: if one page of theirs is known, and if several are, each of
 /// which gives a stranger another chance.
@@ -19,6 +19,13 @@ const KNOWN_BY_ONE: f32 = 2.7;
 const KNOWN_BY_SEVERAL: f32 = 3.1;
 /// The writers that the first is set against.
 pub const RIVALS: usize = 3;
+/// A page's cosine with a writer may fall this far short of their own pages' with each other. A stranger in a script that
+/// only they use falls further, though leading all others.
+const SHORTFALL: f32 = 0.15;
+/// A page with this length of strokes, in stroke widths, is half signal and half chance, which lowers its cosines.
+const HALF_TELLING: f32 = 1500.0;
+/// A writer's pages that show how alike they are.
+const OWN_PAGES: usize = 16;
 /// Whitening evens out the pages that it was fitted on, so an outsider's scores spread wider than a baseline among those
 /// shows: by this much over the root of their number.
 const OUTSIDER: f32 = 4.5;
@@ -62,6 +69,8 @@ pub enum Withheld {
     FewHands,
     /// The gallery is small, and the evidence falls short of one hand without showing two.
     Unclear,
+    /// The page is nearest to one writer, but not as near as their pages are to each other.
+    Distant,
     /// A page has only a word or so.
     LittleWriting,
     /// A page is blank, or could not be read.
@@ -81,6 +90,9 @@ impl fmt::Display for Withheld {
             Self::Unclear => write!(
                 f,
                 "unclear in a gallery of fewer than {ENOUGH_PAGES} pages: add pages by other writers"
+            ),
+            Self::Distant => f.write_str(
+                "less like the first writer's pages than they are like each other: it may share only their kind of script",
             ),
             Self::LittleWriting => f.write_str("too little writing"),
             Self::NoWriting => f.write_str("too little writing: the page is blank"),
@@ -123,24 +135,57 @@ impl Calibration<'_> {
         Ok(self.baselines(&vectors_of(pages))?.into_iter().zip(pages).map(standing).collect())
     }
 
-    /// Whether a page is by the first of some writers, given its similarity to the [`nearest`] page of each, and how
-    /// many pages of the first one's are `known`.
+    /// Whether a page is by the first of some writers.
     ///
     /// A stranger resembles several writers about equally, so the strength is the first one's lead over the next
     /// [`RIVALS`]. That needs no allowance for the number enrolled, or for a script that many of them share.
-    pub fn same_writer(&self, page: Standing, similarities: &[f32], known: usize) -> Verdict {
+    pub fn same_writer(
+        &self,
+        page: Standing,
+        evidence: Evidence,
+    ) -> Result<Result<Verdict, Withheld>> {
         let Baseline { middle, spread } = page.baseline;
-        let score = |rank: usize| similarities.get(rank).map_or(middle, |&it| self.evened(it));
+        let score =
+            |rank: usize| evidence.nearest.get(rank).map_or(middle, |hit| self.evened(hit.score));
         let rivals = (1..=RIVALS).map(score).sum::<f32>() / RIVALS as f32;
-        let threshold = if known > 1 { KNOWN_BY_SEVERAL } else { KNOWN_BY_ONE };
-        Verdict { strength: (score(0) - rivals) / spread, threshold }
+        let threshold = if evidence.known.len() > 1 { KNOWN_BY_SEVERAL } else { KNOWN_BY_ONE };
+        let verdict = Verdict { strength: (score(0) - rivals) / spread, threshold };
+        Ok(if verdict.is_same_hand() && self.falls_short(evidence)? {
+            Err(Withheld::Distant)
+        } else {
+            Ok(verdict)
+        })
+    }
+
+    /// Whether a page is far less like the first writer's nearest page than their other pages are. Only cosines tell.
+    fn falls_short(&self, Evidence { nearest, known, writing }: Evidence) -> Result<bool> {
+        let (Layout::Direction { .. }, Some(first)) = (&self.model.layout, nearest.first()) else {
+            return Ok(false);
+        };
+        let others: Vec<usize> = spread(known.len(), OWN_PAGES).map(|place| known[place]).collect();
+        let (page, others) = (self.records.vector(first.row)?, vectors(self.records, &others)?);
+        let cosines = self.scores(&Device::cpu(), &[page], &others)?;
+        let distinct: Vec<f32> = cosines.into_iter().filter(|&cosine| cosine < SAME_PAGE).collect();
+        let usual = distinct.iter().sum::<f32>() / distinct.len().max(1) as f32;
+        Ok(first.score < usual * (writing / (writing + HALF_TELLING)).sqrt() - SHORTFALL)
     }
 }
 
-/// Whether a page has enough writing for a verdict.
-pub fn has_enough_writing(grey: GrayImage) -> bool {
-    Page::new(grey)
-        .is_some_and(|page| page.writing().is_some_and(|it| it.length() >= LEAST_WRITING))
+/// What speaks for the first of some writers.
+#[derive(Debug, Clone, Copy)]
+pub struct Evidence<'a> {
+    /// The [`nearest`] page of each, in their order.
+    pub nearest: &'a [Hit],
+    /// The rows of the first one's pages, but for the page asked about.
+    pub known: &'a [usize],
+    /// The [length of writing](writing_length) on that page.
+    pub writing: f32,
+}
+
+/// The length of a page's strokes, in stroke widths, if it is enough for a verdict.
+pub fn writing_length(grey: GrayImage) -> Result<f32, Withheld> {
+    let length = Page::new(grey).and_then(|page| Some(page.writing()?.length()));
+    length.filter(|&length| length >= LEAST_WRITING).ok_or(Withheld::LittleWriting)
 }
 
 /// The one of `rows` that is most like a page, before any re-ranking. Its own row does not count.

@@ -109,12 +109,10 @@ fn read_channel(tensors: &TensorReader, number: usize, channel: &Channel) -> Res
     let normalisers = channel.normalise.iter().enumerate().map(|(index, &step)| {
         Normaliser::new(step, Teacher::File(tensors, &normaliser_name(number, index)))
     });
-    let names =
-        (0..).map(|index| whitening_name(number, index)).take_while(|name| tensors.has(name));
-    let words = Words {
-        vocabularies: vocabularies.collect::<Result<_>>()?,
-        whitenings: names.map(|name| tensors.array(&name)).collect::<Result<_>>()?,
-    };
+    let vocabularies: Vec<_> = vocabularies.collect::<Result<_>>()?;
+    let whitened = (0..vocabularies.len()).filter(|_| channel.feature.whitens_words());
+    let whitenings = whitened.map(|index| tensors.array(&whitening_name(number, index)));
+    let words = Words { whitenings: whitenings.collect::<Result<_>>()?, vocabularies };
     Ok(Learned { words, normalisers: normalisers.collect::<Result<_>>()? })
 }
 

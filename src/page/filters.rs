@@ -82,9 +82,9 @@ fn medians<S: Simd>(_: S, image: &GrayImage) -> GrayImage {
         let [a, b, c] = [y.saturating_sub(1), y, (y + 1).min(last)]
             .map(|y| &image.as_raw()[y * width..][..width]);
         let columns = || a.iter().zip(b).zip(c).map(|((&a, &b), &c)| (a, b, c));
-        fill_padded(&mut low, 1, columns().map(|(a, b, c)| a.min(b).min(c)));
-        fill_padded(&mut mid, 1, columns().map(|(a, b, c)| middle(a, b, c)));
-        fill_padded(&mut high, 1, columns().map(|(a, b, c)| a.max(b).max(c)));
+        fill_padded(&mut low, columns().map(|(a, b, c)| a.min(b).min(c)));
+        fill_padded(&mut mid, columns().map(|(a, b, c)| middle(a, b, c)));
+        fill_padded(&mut high, columns().map(|(a, b, c)| a.max(b).max(c)));
         for (((out, low), mid), high) in
             out.iter_mut().zip(low.windows(3)).zip(mid.windows(3)).zip(high.windows(3))
         {
@@ -158,14 +158,12 @@ fn fold<S: Simd, const SIDE: usize, In: Copy, T: From<In>, Out>(
     }
 }
 
-/// Writes `values` between margins that repeat the first and the last of them.
+/// Writes `values` between copies of the first and the last of them.
 #[inline(always)]
-fn fill_padded<T: Copy>(padded: &mut [T], margin: usize, values: impl Iterator<Item = T>) {
-    let end = padded.len() - margin;
-    padded[margin..end].iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
-    let (first, last) = (padded[margin], padded[end - 1]);
-    padded[..margin].fill(first);
-    padded[end..].fill(last);
+fn fill_padded(padded: &mut [u8], values: impl Iterator<Item = u8>) {
+    padded[1..].iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+    let last = padded.len() - 1;
+    (padded[0], padded[last]) = (padded[1], padded[last - 1]);
 }
 
 #[cfg(test)]

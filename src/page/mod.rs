@@ -47,8 +47,10 @@ pub enum Prepare {
 
 /// The pixels in a vector, and in a word of a [`Bitmap`].
 const LANES: usize = 64;
-/// A scan with more pixels is halved before its ink is looked for, and no cleaned page has more.
+/// A scan is halved until it has no more pixels than this before its ink is looked for, and no cleaned page has more.
 const MOST_PIXELS: usize = 32 << 20;
+/// Nor is either longer than this, since points have 16-bit coordinates.
+const LONGEST_SIDE: u32 = 65_000;
 /// The middle of a page is this many times smaller each way, and is looked at first from this many pixels on.
 const MIDDLE: u32 = 4;
 const LEAST_MIDDLE: u32 = 20_000;

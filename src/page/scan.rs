@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 use image::GrayImage;
 
 use super::canvas::Canvas;
-use super::{LANES, MOST_PIXELS, Tones, filters, resize, rows, specks};
+use super::{LANES, LONGEST_SIDE, MOST_PIXELS, Tones, filters, resize, rows, specks};
 use crate::simd::{self, load};
 
 /// The side of the blocks in which paper is measured.
@@ -54,16 +54,18 @@ impl Scan {
         Self::measured(resize::reduced::<2>(&self.grey), self.reduction / 2.0)
     }
 
-    /// Without salt-and-pepper noise and within [`MOST_PIXELS`], or `None` if it is so already.
+    /// Without salt-and-pepper noise and of a size that can be worked on, or `None` if it is so already.
     pub fn tidied(&self) -> Option<Self> {
         let mut tidied =
             specks::removed(&self.grey).map(|grey| Self::measured(grey, self.reduction));
-        while let Some(large) =
-            Some(tidied.as_ref().unwrap_or(self)).filter(|it| it.grey.len() > MOST_PIXELS)
-        {
+        while let Some(large) = Some(tidied.as_ref().unwrap_or(self)).filter(|it| it.is_large()) {
             tidied = Some(large.halved());
         }
         tidied
+    }
+
+    fn is_large(&self) -> bool {
+        self.grey.len() > MOST_PIXELS || self.grey.width().max(self.grey.height()) > LONGEST_SIDE
     }
 
     /// Whether the writing is lighter than its ground.

@@ -13,15 +13,13 @@ use image::GrayImage;
 use super::canvas::Canvas;
 use super::filters::Stretch;
 use super::ink::Ink;
-use super::{Bitmap, LANES, MOST_PIXELS, Run, resize};
+use super::{Bitmap, LANES, LONGEST_SIDE, MOST_PIXELS, Run, resize};
 use crate::simd::{self, load};
 
 /// The size that writing is brought to, in pixels: strokes about 5 wide and 17 apart.
 const SIZE: f32 = 9.0;
 /// Enlarging further would only show the pixels.
 const LARGEST_SCALE: f32 = 4.0;
-/// A cleaned page's points have 16-bit coordinates.
-const LONGEST_SIDE: f32 = 65_000.0;
 /// White kept round the writing, in pixels of the cleaned page.
 const MARGIN: f32 = 4.0;
 
@@ -39,7 +37,8 @@ impl<'a> Writing<'a> {
     pub(super) fn new(ink: &'a Ink, reduction: f32) -> Self {
         let spacing = spacing(&ink.runs).unwrap_or(3.5 * ink.stroke_width);
         let longest = ink.flat.width().max(ink.flat.height()) as f32;
-        let fits = (MOST_PIXELS as f32 / ink.flat.len() as f32).sqrt().min(LONGEST_SIDE / longest);
+        let fits =
+            (MOST_PIXELS as f32 / ink.flat.len() as f32).sqrt().min(LONGEST_SIDE as f32 / longest);
         let scale = (SIZE / (ink.stroke_width * spacing).sqrt()).min(LARGEST_SCALE).min(fits);
         Self { ink, reduction, scale }
     }

@@ -86,6 +86,22 @@ def identify() -> None:
             )
 
 
+def rare_script() -> None:
+    """Medieval hands and one modern one are enrolled, and the other modern hands are strangers."""
+    known, others = halves("manuscripts")
+    hands = sorted(known + others)
+    modern = [(writer, pages) for writer, pages in hands if writer.startswith("mod")]
+    rates = []
+    for lone in modern[:4]:
+        enrolled = [hand for hand in hands if hand not in modern] + [lone]
+        rows = ((page, writer) for writer, pages in enrolled for page in pages[:2])
+        scribal("index", lone[0], table("enrolled.csv", rows))
+        asked = ((page, "") for hand in modern if hand != lone for page in hand[1])
+        answers = scribal("identify", lone[0], table("asked.csv", asked))
+        rates.append(100 * sum(a["writer"] is None for a in answers) / len(answers))
+    report(f"identify, strangers in one writer's script: turned away {np.round(rates, 1)}%")
+
+
 def equal_error_rate(same: list[float], different: list[float]) -> float:
     """In per cent: the least that the larger of the two error rates can be."""
     thresholds = np.sort(same)
@@ -193,6 +209,7 @@ def scale() -> None:
 def main() -> None:
     checks: dict[str, Callable[[], None]] = {
         "identify": identify,
+        "rare_script": rare_script,
         "compare": compare,
         "small": small,
         "cluster": cluster,

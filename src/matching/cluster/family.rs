@@ -9,6 +9,7 @@ use super::Pages;
 use super::linkage::Link;
 use crate::Result;
 use crate::compute::Device;
+use crate::matching::calibration::SAME_PAGE;
 
 /// A smaller group is taken for one hand, perhaps in two scripts.
 const LEAST_PAGES: usize = 8;
@@ -17,8 +18,6 @@ const SAMPLED: usize = 32;
 /// As shares of a page's usual best link: a family's mean strength is below the first, and one hand's reaches the second.
 const FAMILY: f32 = 0.6;
 const HAND: f32 = 0.7;
-/// A higher cosine is that of two scans of one page, which says nothing about a hand.
-const SAME_PAGE: f32 = 0.8;
 
 /// For each page, the strength that it takes to join it: 0 unless its group is a family.
 pub fn floors(
