@@ -12,4 +12,4 @@ if [[ -z ${SCRIBAL_DATA:-} ]]; then
     exit
 fi
 cargo build --release
-PYTHONPATH=.ci/long.d/gallery "${PYTHON:-python3}" .ci/long.d/accuracy/figures.py "$@"
+PYTHONPATH=.ci/long.d "${PYTHON:-python3}" .ci/long.d/accuracy/figures.py "$@"

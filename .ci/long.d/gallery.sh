@@ -25,5 +25,5 @@ for check in "$@"; do
     slurm) apart=(unshare --net --uts --pid --mount-proc --kill-child) ;;
     *) apart=() ;;
     esac
-    "${apart[@]}" python3 ".ci/long.d/gallery/$check.py"
+    PYTHONPATH=.ci/long.d "${apart[@]}" python3 ".ci/long.d/gallery/$check.py"
 done

@@ -8,4 +8,4 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 cargo build --release --bins --example synthesise --example inflate
-PYTHONPATH=.ci/long.d/gallery "${PYTHON:-python3}" .ci/long.d/verdicts/rates.py "$@"
+PYTHONPATH=.ci/long.d "${PYTHON:-python3}" .ci/long.d/verdicts/rates.py "$@"

@@ -52,7 +52,10 @@ def scan(queries: np.ndarray, rows: np.ndarray) -> Entrants:
     # Each layout, and a shortlist that keeps a recall of 0.999 once it is rescored.
     layouts, lone = [("Flat", 0)], len(queries) == 1
     if len(rows) <= MOST_QUANTISED_ROWS:
-        layouts += [(f"PQ{rows.shape[1]}x4fs,RFlat", 60), (f"PQ{rows.shape[1] // 2}x4fs,RFlat", 1200)]
+        layouts += [
+            (f"PQ{rows.shape[1]}x4fs,RFlat", 60),
+            (f"PQ{rows.shape[1] // 2}x4fs,RFlat", 1200),
+        ]
         layouts += [("SQ8,RFlat", 24)] * lone
     for layout, shortlist in layouts:
         index = faiss.IndexShards(rows.shape[1], lone)

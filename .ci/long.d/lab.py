@@ -1,4 +1,4 @@
-"""What the gallery checks share: the binary, synthetic pages and a working folder."""
+"""What the checks share: the binary, synthetic pages and a working folder."""
 
 import contextlib
 import csv
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-PROJECT = Path(__file__).resolve().parents[3]
+PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SCRIBAL_BUILD", PROJECT / "target/release"))
 SCRIBAL = BUILD / "scribal"
 DATA = Path(os.environ["SCRIBAL_DATA"], "data") if "SCRIBAL_DATA" in os.environ else None
