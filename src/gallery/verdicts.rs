@@ -138,14 +138,15 @@ impl Gallery {
                     }
                 }
             }
-            let mut known = candidates
-                .first()
-                .map_or(Vec::new(), |(it, _)| rows_by[it.writer.as_str()].clone());
+            let leaders =
+                candidates.iter().take(1 + RIVALS).map(|(it, _)| &rows_by[it.writer.as_str()]);
+            let most_pages = leaders.clone().map(Vec::len).max().unwrap_or(0);
+            let mut known = leaders.clone().next().cloned().unwrap_or_default();
             known.retain(|&row| Some(row) != query.own_row);
             let verdict = match (writing, calibration, standing.ok_or(Withheld::NoWriting)) {
                 (Ok(writing), Ok(calibration), Ok(standing)) => calibration.same_writer(
                     standing,
-                    Evidence { nearest: &nearest, known: &known, writing },
+                    Evidence { nearest: &nearest, most_pages, known: &known, writing },
                 )?,
                 (Err(why), ..) | (_, Err(why), _) | (.., Err(why)) => Err(why),
             };

@@ -13,8 +13,8 @@ use crate::compute::Device;
 use crate::method::{Layout, Model};
 use crate::page::{Page, spread};
 
-/// The lead over the next writers from which the first is named: if one page of theirs is known, and if several are, each of
-/// which gives a stranger another chance.
+/// The lead over the next writers from which the first is named: if each is known by one page, and if some are by several,
+/// which give a stranger more chances.
 const KNOWN_BY_ONE: f32 = 2.7;
 const KNOWN_BY_SEVERAL: f32 = 3.1;
 /// The writers that the first is set against.
@@ -148,7 +148,7 @@ impl Calibration<'_> {
         let score =
             |rank: usize| evidence.nearest.get(rank).map_or(middle, |hit| self.evened(hit.score));
         let rivals = (1..=RIVALS).map(score).sum::<f32>() / RIVALS as f32;
-        let threshold = if evidence.known.len() > 1 { KNOWN_BY_SEVERAL } else { KNOWN_BY_ONE };
+        let threshold = if evidence.most_pages > 1 { KNOWN_BY_SEVERAL } else { KNOWN_BY_ONE };
         let verdict = Verdict { strength: (score(0) - rivals) / spread, threshold };
         Ok(if verdict.is_same_hand() && self.falls_short(evidence)? {
             Err(Withheld::Distant)
@@ -158,7 +158,7 @@ impl Calibration<'_> {
     }
 
     /// Whether a page is far less like the first writer's nearest page than their other pages are. Only cosines tell.
-    fn falls_short(&self, Evidence { nearest, known, writing }: Evidence) -> Result<bool> {
+    fn falls_short(&self, Evidence { nearest, known, writing, .. }: Evidence) -> Result<bool> {
         let (Layout::Direction { .. }, Some(first)) = (&self.model.layout, nearest.first()) else {
             return Ok(false);
         };
@@ -176,6 +176,8 @@ impl Calibration<'_> {
 pub struct Evidence<'a> {
     /// The [`nearest`] page of each, in their order.
     pub nearest: &'a [Hit],
+    /// The most pages by which the first or one of the [`RIVALS`] is known.
+    pub most_pages: usize,
     /// The rows of the first one's pages, but for the page asked about.
     pub known: &'a [usize],
     /// The [length of writing](writing_length) on that page.
