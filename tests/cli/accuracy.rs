@@ -52,21 +52,20 @@ fn noisy_queries() {
     holds("iam/labels.csv", "--noise 0.3", 95.0, 95.0);
 }
 
+/// The first 28 hands have one cursive among them, which leads all rivals for any other cursive page.
 #[test]
-fn strangers_in_a_script_that_one_writer_uses_are_not_named() {
+fn a_stranger_far_less_like_a_writer_than_their_own_pages_is_not_named() {
     let Some(data) = data() else { return };
     let pages = scribal::input::read_table(&data.join("manuscripts/labels.csv")).unwrap();
     let row = |page: &Entry| {
         format!("{},{}\n", page.source.path.display(), page.writer.as_ref().unwrap())
     };
-    let (modern, medieval): (Vec<_>, Vec<_>) =
-        pages.iter().map(row).partition(|row| row.contains(",mod-"));
+    let (known, strangers) = pages.split_at(3 * 28);
     let lab = Lab::new();
-    lab.write(
-        "known.csv",
-        format!("path,writer\n{}{}", medieval[..60].concat(), modern[..3].concat()),
-    );
-    lab.write("strangers.csv", format!("path,writer\n{}", modern[3..].concat()));
+    for (name, pages, each) in [("known.csv", known, 2), ("strangers.csv", strangers, 1)] {
+        let rows: String = pages.chunks(3).flat_map(|hand| &hand[..each]).map(row).collect();
+        lab.write(name, format!("path,writer\n{rows}"));
+    }
     lab.ok("index gallery known.csv");
     let answers = lab.ok("identify gallery strangers.csv --json").says("kind of script").lines();
     let named = answers.iter().filter(|answer| answer["writer"].is_string()).count();

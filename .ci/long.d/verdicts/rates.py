@@ -92,14 +92,14 @@ def rare_script() -> None:
     hands = sorted(known + others)
     modern = [(writer, pages) for writer, pages in hands if writer.startswith("mod")]
     rates = []
-    for lone in modern[:4]:
+    for lone in modern[::2]:
         enrolled = [hand for hand in hands if hand not in modern] + [lone]
         rows = ((page, writer) for writer, pages in enrolled for page in pages[:2])
         scribal("index", lone[0], table("enrolled.csv", rows))
         asked = ((page, "") for hand in modern if hand != lone for page in hand[1])
         answers = scribal("identify", lone[0], table("asked.csv", asked))
         rates.append(100 * sum(a["writer"] is None for a in answers) / len(answers))
-    report(f"identify, strangers in one writer's script: turned away {np.round(rates, 1)}%")
+    report(f"identify, strangers in one writer's script: not named {np.round(sorted(rates))}%")
 
 
 def equal_error_rate(same: list[float], different: list[float]) -> float:
