@@ -78,30 +78,28 @@ impl Page {
         let grey = &self.scan.grey;
         Some(match prepare {
             Prepare::Clean => self.writing()?.cleaned(),
-            _ if self.is_blank() => return None,
+            _ if !self.is_written() => return None,
             Prepare::Grey => grey.clone(),
             Prepare::Otsu => filters::threshold(grey, Tones::of(grey, 1).otsu()),
             Prepare::Flat => self.scan.tidied().as_ref().unwrap_or(&self.scan).flat(),
         })
     }
 
-    fn is_blank(&self) -> bool {
-        let is_written = |found: &Found| found.ink.is_writing() || self.writing().is_some();
-        !(self.found.get().is_none() && self.middle_is_written()
-            || self.found().is_some_and(is_written))
+    fn is_written(&self) -> bool {
+        let is_writing = |found: &Found| found.ink.is_writing() || self.writing().is_some();
+        self.middle_is_written() || self.found().is_some_and(is_writing)
     }
 
     /// Most pages show beyond doubt in a small part that they are not blank.
     fn middle_is_written(&self) -> bool {
         let grey = &self.scan.grey;
         let (width, height) = (grey.width() / MIDDLE, grey.height() / MIDDLE);
-        let middle =
-            || Scan::new(around(grey, [grey.width() / 2, grey.height() / 2], [width, height]));
-        width * height >= LEAST_MIDDLE
-            && middle()
-                .as_ref()
-                .and_then(Found::on)
-                .is_some_and(|found| found.ink.is_plain_writing())
+        if width * height < LEAST_MIDDLE {
+            return false;
+        }
+        let middle = around(grey, [grey.width() / 2, grey.height() / 2], [width, height]);
+        let found = Scan::new(middle).as_ref().and_then(Found::on);
+        found.is_some_and(|found| found.ink.is_plain_writing())
     }
 
     fn found(&self) -> Option<&Found> {

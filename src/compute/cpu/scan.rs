@@ -14,11 +14,10 @@ use crate::simd::{load, set_bits};
 
 /// The queries that fit the second-level cache, and share one pass over the rows.
 const QUERIES_A_PASS: usize = 1024;
-/// Fewer rows than this do not repay a thread.
-const ROWS_A_THREAD: usize = 2048;
-
 /// The fewest that repay a pass of their own.
 const LEAST_QUERIES_A_PASS: usize = 64;
+/// Fewer rows than this do not repay a thread.
+const ROWS_A_THREAD: usize = 2048;
 /// How far ahead a lone query asks for rows.
 const BYTES_AHEAD: usize = 8192;
 /// One row in so many is in the sample.
